@@ -1,0 +1,123 @@
+"""Runs and artwork to a page's elements, in reading order."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rag.language.numbers import is_amount
+from rag.language.sentences import sentences
+from rag.pdf.artwork import Artwork, Shape, find_figures
+from rag.pdf.charts import chart_cells
+from rag.pdf.columns import regions
+from rag.pdf.geometry import Run, area, fuse, grow, mark_narrow_columns, rows_of, share_inside, x_overlap, y_overlap
+from rag.pdf.grid import build_table
+from rag.pdf.paragraphs import CAPTION, paragraphs
+from rag.pdf.tables import find_tables, tidy_row
+from rag.records import Box, Element, Line, enclose
+
+LABEL_REACH = 1.6  # how far outside a drawing its labels stand, in their own heights
+CAPTION_REACH = 45.0  # points
+
+
+def lay_out(runs: list[Run], artwork: Artwork, page: int) -> list[Element]:
+    mark_narrow_columns(runs)
+    figures = []
+    for box, has_pixels in find_figures(artwork):
+        shapes = [shape for shape in artwork.shapes if share_inside(grow(shape.box, 0.5), grow(box, 40)) > 0.5]
+        backdrop = has_pixels and area(box) > 0.4 * area(artwork.page)
+        inside = set() if backdrop else _labels(box, runs, shapes, has_pixels)
+        labels, runs = [run for run in runs if run in inside], [run for run in runs if run not in inside]
+        figures.append(replace(figure_of(box, labels, page, shapes), unread_picture=has_pixels))
+
+    elements: list[Element] = []
+    for region in regions(runs, [*artwork.rules, *(figure.bbox for figure in figures)]):
+        rows = [tidy_row(row) for row in rows_of(region)]
+        done = 0
+        for start, end in find_tables(rows):
+            elements += paragraphs([fuse(row) for row in rows[done:start]], page)
+            elements.append(build_table(rows[start:end], artwork.rules, page))
+            done = end
+        elements += paragraphs([fuse(row) for row in rows[done:]], page)
+    for figure in figures:
+        after = (i for i, e in enumerate(elements) if e.bbox[1] > figure.bbox[1] and x_overlap(e.bbox, figure.bbox) > 0)
+        elements.insert(next(after, len(elements)), figure)
+    return _with_captions(elements)
+
+
+def figure_of(box: Box, labels: Sequence[Run], page: int, shapes: Sequence[Shape] = ()) -> Element:
+    """A figure whose text is its labels, a row of them to a line."""
+    text, lines = "", []
+    for row in rows_of(labels):
+        for place, label in enumerate(row):
+            text += (" | " if place else "\n") if text else ""
+            lines.append(Line(len(text), len(text) + len(label.text), label.box))
+            text += label.text
+    box = enclose([box, *(label.box for label in labels)])
+    return Element("figure", page, box, text, tuple(lines), chart_cells(labels, shapes))
+
+
+def _labels(box: Box, runs: Sequence[Run], shapes: Sequence[Shape], has_pixels: bool) -> set[Run]:
+    """The short runs in and round a drawing. Prose stays prose, even on top of one."""
+    flowing = [run for run in runs if run.is_prose]
+    free = [
+        run
+        for run in runs
+        if not CAPTION.match(run.text)
+        and not run.in_narrow_column
+        and not any(
+            abs(line.x0 - run.x0) < 2 * run.size and 0 < abs(run.y1 - line.y1) < 1.6 * run.size and line.size == run.size
+            for line in flowing
+        )
+    ]
+    labels = {run for run in free if share_inside(run.box, box) > 0.5}
+    if has_pixels:
+        return labels
+    # Category names stand well to the left of short bars that lie on their side.
+    lying = sum(shape.box[2] - shape.box[0] > shape.box[3] - shape.box[1] > 3 for shape in shapes if shape.fill)
+    for row in rows_of(run for run in free if run.x1 < box[0] and y_overlap(run.box, box) > 0) if lying >= 3 else []:
+        if box[0] - row[-1].x1 < 9 * row[-1].size and not is_amount(row[-1].text):
+            labels.add(row[-1])
+    short = [run for run in free if not run.is_prose and not (run.bold and run.y1 < box[1] and run.text.count(" ") > 2)]
+    sides = enclose([box, *(label.box for label in labels)])
+    for _ in range(3):  # labels stack several deep above and below, but beside it they are soon another column's
+        _, top, _, bottom = enclose([box, *(label.box for label in labels)])
+        reach = (sides[0], top, sides[2], bottom)
+        labels.update(run for run in short if share_inside(run.box, grow(reach, LABEL_REACH * run.size)) > 0)
+    return labels
+
+
+def _gap(caption: Element, subject: Element) -> float:
+    if x_overlap(caption.bbox, subject.bbox) <= 0:
+        return float("inf")
+    return max(0.0, -y_overlap(caption.bbox, subject.bbox))
+
+
+def _with_captions(elements: list[Element]) -> list[Element]:
+    """Give each table and figure its numbered caption, or else the lines that introduce it."""
+    captions: dict[int, str] = {}
+    for element in elements:
+        numbered = CAPTION.match(element.text) if element.kind == "text" else None
+        if numbered and not re.match(r" [a-z]", element.text[numbered.end() :]):
+            kind = "table" if numbered[1].lower().startswith(("tab", "表")) else "figure"
+            near = [
+                (subject.kind != kind, _gap(element, subject), index)
+                for index, subject in enumerate(elements)
+                if subject.kind != "text" and index not in captions and _gap(element, subject) < CAPTION_REACH
+            ]
+            # The panels of one figure share its caption.
+            for mismatch, gap, index in sorted(near):
+                if (mismatch, gap, index) == min(near) or y_overlap(elements[index].bbox, elements[min(near)[2]].bbox) > 0:
+                    captions[index] = element.text
+    for index, subject in enumerate(elements):
+        if subject.kind != "text" and index not in captions:
+            lead: list[str] = []
+            below = subject
+            for above in reversed(elements[max(0, index - 3) : index]):
+                if above.kind != "text" or _gap(above, below) > CAPTION_REACH or len(" ".join(lead)) > 110:
+                    break
+                if lead and len(sentences(above.text)[-1]) > 200:
+                    break
+                lead.insert(0, sentences(above.text)[-1][-300:])
+                below = above
+            captions[index] = " ".join(lead)
+    return [replace(element, caption=captions.get(index, "")) for index, element in enumerate(elements)]
