@@ -1,0 +1,74 @@
+"""Converts a model to int8 ONNX, once. It runs as a process of its own so that the app never holds torch."""
+
+import json
+import sys
+from pathlib import Path
+
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from rag.models import modules
+
+
+class RowScaled(torch.nn.Module):
+    """The same linear map, with each token scaled to a common range first.
+
+    ONNX Runtime picks one int8 scale for a whole input, and a few tokens are a hundred times larger
+    than the rest, which would leave the rest with two or three bits.
+    """
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.linear = linear
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        scale = states.abs().amax(dim=-1, keepdim=True) + 1e-6
+        return (states / scale) @ self.linear.weight.T * scale + self.linear.bias
+
+
+class HalfTable(torch.nn.Module):
+    """A vocabulary stored at half the size; it is most of a small model's memory."""
+
+    def __init__(self, table: torch.nn.Embedding) -> None:
+        super().__init__()
+        self.table = table.half()
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.table(ids).float()  # type: ignore[no-any-return]
+
+
+def convert(role: str, folder: Path, out: Path) -> None:
+    loaded = modules.load(role, folder)
+    for parent in list(loaded.module.modules()):
+        for name, child in list(parent.named_children()):
+            if isinstance(child, torch.nn.Linear) and child.bias is not None:
+                if max(child.weight.shape) == 4 * min(child.weight.shape):  # the feed-forward layers
+                    setattr(parent, name, RowScaled(child))
+            elif isinstance(child, torch.nn.Embedding) and child.num_embeddings > 10_000:
+                setattr(parent, name, HalfTable(child))
+    full = out / "full.onnx"
+    torch.onnx.export(
+        loaded.module,
+        tuple(loaded.example.values()),
+        full,
+        input_names=list(loaded.example),
+        dynamic_axes={name: {1: "tokens"} for name in loaded.example if name != "pixels"},
+        opset_version=17,
+        dynamo=False,
+    )
+    # Seven-bit weights, because x86 chips without VNNI overflow on eight.
+    quantize_dynamic(
+        full,
+        out / "model.onnx",
+        op_types_to_quantize=["MatMul"],
+        weight_type=QuantType.QInt8,
+        per_channel=True,
+        reduce_range=True,
+    )
+    full.unlink()
+    loaded.tokenizer.save(str(out / "tokenizer.json"))
+    (out / "facts.json").write_text(json.dumps(loaded.facts))
+
+
+if __name__ == "__main__":
+    convert(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))

@@ -1,0 +1,75 @@
+"""Fetches model files, and says what is being fetched."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rag.errors import ModelError
+
+# Repositories hold the same weights in several formats; we take one.
+_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors", "*_model.safetensors"]
+
+_activities: dict[str, str] = {}
+
+
+def activity() -> str:
+    """What is being downloaded or prepared just now, for a screen to show. Empty when nothing is."""
+    return next(iter(_activities.copy().values()), "")
+
+
+@contextmanager
+def announce(model: str, doing: str) -> Iterator[None]:
+    _activities[model] = f"{doing} {Path(model).name}"
+    try:
+        yield
+    finally:
+        _activities.pop(model, None)
+
+
+def fetch(model: str) -> Path:
+    """The folder of a model given by hub id or by path. A cached model needs no network."""
+    if Path(model).is_dir():
+        return Path(model)
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from tqdm import tqdm
+
+    class Progress(tqdm):  # type: ignore[type-arg]
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if sys.stderr.isatty():  # a log has no use for a moving bar
+                super().display(msg, pos)
+
+        def update(self, n: Any = 1) -> Any:
+            if self.unit == "B" and self.total:
+                done = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
+                _activities[model] = f"Downloading {Path(model).name}: {done}"
+            return super().update(n)
+
+    try:
+        for name in ("model.safetensors", "open_clip_model.safetensors"):
+            if isinstance(weights := try_to_load_from_cache(model, name), str):
+                if {"config.json", "tokenizer_config.json"} <= {file.name for file in Path(weights).parent.iterdir()}:
+                    return Path(weights).parent
+        with announce(model, "Downloading"):
+            return Path(snapshot_download(model, allow_patterns=_FILES, tqdm_class=Progress))
+    except Exception as error:  # the hub raises from three libraries, with no common base
+        raise ModelError(
+            f"The model {model} could not be downloaded ({type(error).__name__}). "
+            "Check its name and the connection to huggingface.co."
+        ) from error
+
+
+def base_of(folder: Path) -> Path | None:
+    """The model that an adapter was trained on; None if the folder holds a whole model."""
+    config = folder / "adapter_config.json"
+    return fetch(json.loads(config.read_text())["base_model_name_or_path"]) if config.exists() else None
+
+
+def fingerprint(model: str, *variant: object) -> str:
+    """A name for whatever was computed with this model. It changes when a local model's weights do."""
+    weights = sorted(Path(model).glob("*.safetensors")) if Path(model).is_dir() else []
+    stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in weights]
+    return hashlib.sha256(repr((model, stamps, variant)).encode()).hexdigest()[:16]

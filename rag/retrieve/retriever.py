@@ -1,0 +1,89 @@
+"""Search over a chosen set of documents, whatever state their indexing is in."""
+
+import threading
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from cachetools import LRUCache
+
+from rag.errors import UnknownId
+from rag.records import Document
+from rag.retrieve.indexer import Entry, Indexer, wait_for
+from rag.retrieve.query import Query
+from rag.retrieve.sampler import Sampler
+from rag.retrieve.scope import Hit, Scope
+from rag.retrieve.shelf import Shelf
+from rag.store.catalogue import Progress
+
+
+@dataclass(frozen=True)
+class View:
+    """The documents as they stood when a question was asked."""
+
+    scope: Scope
+    embedded: list[bool]
+
+    @property
+    def unfinished(self) -> list[Document]:
+        return [document for document, done in zip(self.scope.documents, self.embedded, strict=True) if not done]
+
+
+class Retriever:
+    def __init__(self, shelf: Shelf, indexer: Indexer) -> None:
+        self.shelf, self.indexer = shelf, indexer
+        self.sampler = Sampler(shelf, indexer)
+        self._scopes: LRUCache[tuple[object, ...], Scope] = LRUCache(4)
+        self._lock = threading.Lock()
+
+    def entries(self, docs: Sequence[str] | None) -> list[Entry]:
+        """With no ids: everything but the samples, which are searched only when asked for."""
+        entries = self.shelf.catalogue.entries()
+        if docs is None:
+            return [entries[id] for id in sorted(entries) if not entries[id][0].sample]
+        for doc_id in docs:
+            if doc_id not in entries:
+                raise UnknownId(f"There is no document with the id {doc_id!r} in this library.")
+        return [entries[id] for id in sorted(set(docs))]
+
+    def view(self, docs: Sequence[str] | None, english: bool, wait: bool = False, stop: threading.Event | None = None) -> View:
+        """Work under way is waited for only with `wait`. Work that nobody is doing is done now."""
+        entries = self.entries(docs)
+        jobs = []
+        for document, progress in entries:
+            if job := self.indexer.running(document.id):
+                jobs.append((job, wait))
+            elif not self._is_whole(document, progress, english):
+                jobs.append((self.indexer.start(document, progress, english), True))
+        for job, fully in jobs:
+            wait_for(job, fully, stop)
+        if jobs:
+            entries = self.entries([document.id for document, _ in entries])
+        ready = [(document, progress) for document, progress in entries if progress]
+        embedded = [self.indexer.is_complete(progress, english) for _, progress in ready]
+        if wait and not all(embedded):  # the job under way was not making this language's vectors
+            return self.view(docs, english, wait, stop)
+        key = tuple((document, progress.revision) for document, progress in ready)
+        with self._lock:
+            if key not in self._scopes:
+                indexes = [self.shelf.index(document.id, progress.revision) for document, progress in ready]
+                self._scopes[key] = Scope([document for document, _ in ready], indexes)
+            return View(self._scopes[key], embedded)
+
+    def _is_whole(self, document: Document, progress: Progress | None, english: bool) -> bool:
+        """Whether the catalogue says so, and Chroma still has what the catalogue says."""
+        if progress is None or not self.indexer.is_complete(progress, english):
+            return False
+        index = self.shelf.index(document.id, progress.revision)
+        spaces = self.indexer.text_space(english and index.english), self.indexer.image_space
+        return all(self.shelf.vectors(document.id, index, space).complete for space in spaces)
+
+    def search(self, view: View, query: Query, k: int, seen: Collection[int] = (), lacking: Collection[str] = ()) -> list[Hit]:
+        """Passages numbered in `seen`, or holding all the terms in `lacking`, are passed over."""
+        allowed = ~view.scope.keywords.holding_all(list(lacking)) if lacking else np.ones(view.scope.size, bool)
+        allowed[list(seen)] = False
+        return self.sampler.sample(view.scope, query, k, view.embedded, allowed)
+
+    def forget(self) -> None:
+        with self._lock:
+            self._scopes.clear()

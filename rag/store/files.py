@@ -1,0 +1,65 @@
+"""The library's copies of its PDFs, named by content hash."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from rag.errors import BadFile, OverLimit
+
+ABANDONED_SECONDS = 3600
+
+
+def identify(path: Path, name: str, max_mb: int) -> str:
+    """The id that the file at `path` has, or would have, in any library."""
+    try:
+        if path.is_dir():
+            raise BadFile(f"{name} is a folder, not a PDF.")
+        size = path.stat().st_size
+        if not size:
+            raise BadFile(f"{name} is empty.")
+        if size > max_mb * 2**20:
+            raise OverLimit(f"{name} is {size / 2**20:,.0f} MB; the limit is {max_mb:,} MB.")
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except FileNotFoundError:
+        raise BadFile(f"{name} does not exist.") from None
+    except (OSError, ValueError) as error:
+        raise BadFile(f"{name} cannot be read: {getattr(error, 'strerror', error)}.") from None
+
+
+class Files:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        folder.mkdir(exist_ok=True)
+
+    def path(self, doc_id: str) -> Path:
+        return self._folder / f"{doc_id}.pdf"
+
+    @contextmanager
+    def incoming(self, source: Path) -> Iterator[Path]:
+        """A copy that is safely on disk, and is deleted unless the caller moves it into place."""
+        handle, name = tempfile.mkstemp(suffix=".part", dir=self._folder)
+        try:
+            with open(handle, "wb") as copy, source.open("rb") as original:
+                shutil.copyfileobj(original, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+            yield Path(name)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+    def keep_only(self, doc_ids: Collection[str]) -> None:
+        """Delete what a removal or a killed process left behind."""
+        for path in self._folder.glob("*.pdf"):
+            if path.stem not in doc_ids and re.fullmatch("[0-9a-f]{16}", path.stem):
+                path.unlink()
+        for path in self._folder.glob("tmp*.part"):
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                    path.unlink()
