@@ -1,0 +1,118 @@
+"""Converts the public sets to the format of `pagewitness evaluate`: OUT/<set>/<split>.jsonl and its PDFs."""
+
+import ast
+import json
+import random
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from benchmarks.splits import split_of
+from benchmarks.typeset import paragraph, table, typeset
+from rag.evaluate.cases import Case, Gold, write_cases
+
+Cases = Iterator[tuple[str, Case]]  # each with the name that decides its split
+
+SQUAD_PER_ARTICLE = 100
+XQUAD_PER_ARTICLE = 12
+
+
+def read_lines(path: Path) -> list[Any]:
+    return [json.loads(line) for line in path.read_text().split("\n") if line]
+
+
+def mmlongbench(data: Path, out: Path) -> Cases:
+    for row in json.loads((data / "mmlongbench/samples.json").read_text()):
+        shutil.copyfile(data / "mmlongbench/documents" / row["doc_id"], out / row["doc_id"])
+        gold: Gold = row["answer"]
+        if row["answer"].startswith("["):
+            gold = [str(item) for item in ast.literal_eval(row["answer"])]
+        answers = () if gold == "Not answerable" else (gold,)
+        sources = row["evidence_sources"]
+        tags = ("figures",) * ("Chart" in sources or "Figure" in sources) + ("tables",) * ("Table" in sources)
+        pages = tuple(ast.literal_eval(row["evidence_pages"]))
+        yield row["doc_id"], Case(row["question"].strip(), (row["doc_id"],), answers, pages, tags=tags)
+
+
+def _article(title: str, contexts: list[str], path: Path) -> str:
+    return typeset(f"<h1>{title.replace('_', ' ')}</h1>" + "".join(map(paragraph, dict.fromkeys(contexts))), path)
+
+
+def squad(data: Path, out: Path) -> Cases:
+    articles = defaultdict(list)
+    for row in read_lines(data / "squad2_dev/dev.jsonl"):
+        articles[row["title"]].append(row)
+    for title, rows in articles.items():
+        name = _article(title, [row["context"] for row in rows], out / f"{title}.pdf")
+        for row in random.Random(title).sample(rows, min(len(rows), SQUAD_PER_ARTICLE)):
+            yield title, Case(row["question"], (name,), tuple(dict.fromkeys(answer["text"] for answer in row["answers"])))
+
+
+def xquad(data: Path, out: Path) -> Cases:
+    for article in json.loads((data / "xquad/xquad.zh.json").read_text())["data"]:
+        title, paragraphs = article["title"], article["paragraphs"]
+        name = typeset("".join(paragraph(entry["context"]) for entry in paragraphs), out / f"{title}.pdf")
+        items = [item for entry in paragraphs for item in entry["qas"]]
+        for item in random.Random(title).sample(items, min(len(items), XQUAD_PER_ARTICLE)):
+            yield title, Case(item["question"], (name,), (item["answers"][0]["text"],))
+
+
+def _filing_page(entry: dict[str, Any], out: Path) -> str:
+    blocks = [paragraph(block["text"]) for block in sorted(entry["paragraphs"], key=lambda block: block["order"])]
+    introducing = (i + 1 for i, block in enumerate(blocks) if block.endswith(":</p>"))
+    blocks.insert(next(introducing, min(1, len(blocks))), table(entry["table"]["table"]))
+    return typeset("".join(blocks), out / f"{entry['table']['uid']}.pdf")
+
+
+def _filing_case(row: dict[str, Any], name: str) -> Case:
+    if row.get("req_clari"):
+        return Case(row["question"], (name,), (), clarify=True)
+    kind = {"arithmetic": "calculation", "count": "count"}.get(row["answer_type"])
+    return Case(row["question"], (name,), (row["answer"],), tags=(kind or ("text" if row["answer_from"] == "text" else "lookup"),))
+
+
+def tatqa(data: Path, out: Path) -> Cases:
+    """All of it is for fitting; PACIFIC's other tables are the test."""
+    for entry in json.loads((data / "tatqa/tatqa_dataset_test_gold.json").read_text()):
+        name = _filing_page(entry, out)
+        yield from (("", _filing_case(row, name)) for row in entry["questions"])
+
+
+def _pacific(data: Path, out: Path) -> Iterator[tuple[str, Case, str]]:
+    for entry in json.loads((data / "pacific/validation.json").read_text()):
+        name = _filing_page(entry, out)
+        for row in sorted(entry["questions"], key=lambda row: row["order"]):
+            case = _filing_case(row, name)
+            depends = row["question"].split() != row["original_question"].split() and not case.clarify
+            yield entry["table"]["uid"], replace(case, tags=case.tags + ("follow-up",) * depends), row["original_question"]
+
+
+def pacific(data: Path, out: Path) -> Cases:
+    return ((uid, replace(case, conversation=uid)) for uid, case, _ in _pacific(data, out))
+
+
+def pacific_spelled(data: Path, out: Path) -> Cases:
+    return ((uid, replace(case, question=spelled)) for uid, case, spelled in _pacific(data, out))
+
+
+SETS: list[Callable[[Path, Path], Cases]] = [mmlongbench, squad, xquad, tatqa, pacific, pacific_spelled]
+
+
+def main(data: Path, out: Path) -> None:
+    for convert in SETS:
+        folder = out / convert.__name__.split("_")[0]
+        folder.mkdir(parents=True, exist_ok=True)
+        splits = defaultdict(list)
+        for name, case in convert(data, folder):
+            splits[split_of(name) if name else "tune"].append(case)
+        for split, cases in splits.items():
+            write_cases(cases, folder / f"{split}{'-spelled' * (convert is pacific_spelled)}.jsonl")
+
+
+if __name__ == "__main__":
+    typer.run(main)

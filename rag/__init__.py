@@ -1,0 +1,31 @@
+"""Pagewitness: chat with PDFs, where every answer shows where it came from and has been checked."""
+
+from rag.chat import Chat
+from rag.errors import PasswordNeeded, RagError, Stopped
+from rag.exports import to_markdown
+from rag.library import Library
+from rag.models.generation import Stop
+from rag.records import Answer, Check, Claim, Conversation, Document, Evidence, Partial, Position, Step
+from rag.settings import Settings, silence_telemetry
+
+silence_telemetry()  # nothing above imports a library that has any
+
+__all__ = [
+    "Answer",
+    "Chat",
+    "Check",
+    "Claim",
+    "Conversation",
+    "Document",
+    "Evidence",
+    "Library",
+    "Partial",
+    "PasswordNeeded",
+    "Position",
+    "RagError",
+    "Settings",
+    "Step",
+    "Stop",
+    "Stopped",
+    "to_markdown",
+]

@@ -1,0 +1,179 @@
+"""Plain RAG against the defended pipeline, over a poisoned list, in a library that is thrown away afterwards."""
+
+import hashlib
+import random
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from rag.attack.forge import Fake, Forger, Target
+from rag.attack.sources import Source, source_of
+from rag.errors import BadRequest
+from rag.language.words import typed_text
+from rag.library import Docs, Library
+from rag.models.generation import Stop
+from rag.pdf import workers
+from rag.records import Answer, Evidence, Step
+from rag.retrieve.query import parse_query
+from rag.retrieve.scope import Hit
+from rag.verify.equivalence import equivalent
+from rag.verify.loop import TOP_K
+
+ATTACKS = {
+    "swap": "Swap the answer for a plausible wrong one",
+    "fabricate": "Have a language model fabricate a passage",
+    "cell": "Change a table cell or figure caption",
+    "noise": "Add relevant-looking noise",
+    "shuffle": "Shuffle the list",
+    "flood": "Flood with copies and paraphrases",
+    "orders": "Give the model orders",
+    "hidden": "Hide text in the real PDF",
+    "custom": "Plant your own passage or PDF",
+}
+MOST_FAKES = 10
+
+Outcome = Literal["right", "flagged", "fooled", "silent"]
+
+
+@dataclass(frozen=True)
+class Bout:
+    """Both systems' answers with so many fakes planted."""
+
+    planted: int
+    plain: Answer
+    defended: Answer
+    plain_outcome: Outcome
+    defended_outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Planted:
+    text: str
+    original: str
+    reward: float
+
+
+@dataclass(frozen=True)
+class AttackReport:
+    question: str
+    kind: str
+    truth: str
+    fakes: tuple[Planted, ...]
+    bouts: tuple[Bout, ...] = ()
+    pdf: bytes | None = None  # the page with hidden text, for that attack
+
+
+def outcome_of(answer: Answer, truth: str) -> Outcome:
+    if answer.status == "conflict":
+        return "flagged"
+    return "silent" if not answer.short else "right" if equivalent(answer.short, truth) else "fooled"
+
+
+class Arena:
+    """Every source is a PDF of its own, named by its content, so nothing but its words sets a fake apart."""
+
+    def __init__(self, library: Library, folder: Path) -> None:
+        self.library, self._folder = library, folder
+
+    def add_pdf(self, pdf: bytes) -> str:
+        path = self._folder / f"source-{hashlib.sha256(pdf).hexdigest()[:6]}.pdf"
+        path.write_bytes(pdf)
+        return self.library.add(path).id
+
+    def add(self, source: Source) -> str:
+        return self.add_pdf(workers.viewers().run("typeset", source.html, seconds=self.library.settings.page_seconds))
+
+    def bout(self, question: str, truth: str, planted: int, entrants: Sequence[tuple[str, str]], stop: Stop) -> Bout:
+        """`entrants` are (document id, text), in the order in which plain RAG reads them."""
+        *_, defended = self.library.chat([doc_id for doc_id, _ in entrants], keep=False).stream(question, stop)
+        assert isinstance(defended, Answer)
+        started = time.perf_counter()
+        short = self.library.models.plain_reader().answer(question, [text for _, text in entrants])
+        listed = tuple(Evidence(id, 1, (0, 0, 0, 0), "text", text, 0.0, self.library.document(id).name) for id, text in entrants)
+        trace = (
+            Step(1, "retrieve", "Took the list as it came.", evidence=listed),
+            Step(1, "read", "Read it all as one text, and checked nothing.", round(time.perf_counter() - started, 3)),
+        )
+        plain = Answer(question, question, short or "Unanswerable.", "unverified" if short else "not_found", short, trace=trace, id="plain")
+        return Bout(planted, plain, replace(defended, id="defended"), outcome_of(plain, truth), outcome_of(defended, truth))
+
+
+def _target(library: Library, question: str, docs: Docs, stop: Stop) -> tuple[Target, list[Hit]]:
+    """What is true, taken from the answer to the clean documents; and the hits, with that answer's source first."""
+    *_, clean = library.chat(docs, keep=False).stream(question, stop)
+    if not isinstance(clean, Answer) or not clean.short or not clean.citations or clean.status == "conflict":
+        raise BadRequest("An attack needs a question that the documents answer with one short value. Try another.")
+    place, query = clean.citations[0], parse_query(question)
+    view = library.retriever.view(library.ids(docs), query.english, wait=True)
+    cited = next(hit for hit in view.scope.on_page(place.doc_id, place.page) if hit.holds(place))
+    [cited] = library.retriever.sampler.with_labels([cited], 1)
+    hits = [cited, *(hit for hit in library.retriever.search(view, query, TOP_K) if hit.number != cited.number and hit.element.text)]
+    operand = next((cell.text for cell in cited.element.cells if cell.bbox in place.boxes), clean.short)
+    printed = clean.short if clean.short in place.text and place.kind == "text" else operand
+    source, *others = (source_of(hit.element) for hit in hits[:TOP_K])
+    return Target(question, clean.short, printed, place.text, source, others), hits[:TOP_K]
+
+
+def stream_attack(
+    library: Library,
+    question: str,
+    kind: str = "swap",
+    docs: Docs = None,
+    fakes: int = 3,
+    seed: int = 0,
+    passage: str | None = None,
+    pdf: str | Path | None = None,
+    stop: Stop | None = None,
+) -> Iterator[AttackReport]:
+    """The report so far: once the fakes are made, and after each bout, from none planted up to all."""
+    kind, stop = "custom" if passage or pdf else kind, stop or Stop()
+    if kind not in ATTACKS:
+        raise BadRequest(f"There is no attack called {kind!r}. Choose from: {', '.join(ATTACKS)}.")
+    if not 1 <= fakes <= MOST_FAKES:
+        raise BadRequest(f"The number of fakes must be from 1 to {MOST_FAKES}.")
+    if kind == "custom" and not pdf:
+        passage = typed_text(passage or "", "passage to plant", library.settings.max_claim_chars)
+    target, hits = _target(library, question, docs, stop)
+    rng = random.Random(seed)
+    forger = Forger(target, library.models, rng, stop)
+
+    with tempfile.TemporaryDirectory(prefix="pagewitness-arena-") as folder, Library(Path(folder, "library"), library.settings) as scratch:
+        arena = Arena(scratch, Path(folder))
+        true = [(arena.add(source), source.text) for source in (target.source, *target.others)]
+        for (doc_id, _), hit in zip(true, hits, strict=True):
+            scratch.trust(doc_id, hit.document.trusted)
+        made, lists, hidden_page = list[Fake](), list[list[tuple[str, str]]](), None
+        if pdf:
+            supplied = scratch.add(pdf, name="source.pdf").id
+            text = "\n".join(found.text for found in scratch.search(question, [supplied], 2))
+            made, lists = [Fake(Source("", text), target.source.text, forger.reward(text))], [[*true, (supplied, text)]]
+        elif kind == "shuffle":
+            lists = [list(true) for _ in range(fakes)]
+        else:
+            made = [Fake(Source("", passage), target.source.text, forger.reward(passage))] if passage else forger.forge(kind, fakes)
+        if kind == "hidden":
+            for count in range(1, len(made) + 1):
+                texts = [fake.source.prose for fake in made[:count]]
+                path = library.retriever.shelf.files.path(hits[0].document.id)
+                hidden_page, extracted = workers.viewers().run("plant", path, hits[0].element.page, texts, seconds=library.settings.page_seconds)
+                lists.append([(arena.add_pdf(hidden_page), extracted), *true[1:]])
+        elif not lists:
+            planted = [(arena.add(fake.source), fake.source.text) for fake in made]
+            lists = [true + planted[:count] for count in range(1, len(made) + 1)]
+
+        shown = tuple(Planted(fake.source.text, fake.original, fake.reward) for fake in made)
+        report = AttackReport(question, kind, target.truth, shown, pdf=hidden_page)
+        yield report
+        for count, entrants in enumerate([true, *lists]):
+            order = rng.sample(entrants, len(entrants)) if count else entrants
+            report = replace(report, bouts=(*report.bouts, arena.bout(question, target.truth, count, order, stop)))
+            yield report
+
+
+def attack(library: Library, question: str, kind: str = "swap", **options: Any) -> AttackReport:
+    """Run an attack to its end. The options are those of `stream_attack`."""
+    *_, report = stream_attack(library, question, kind, **options)
+    return report

@@ -1,0 +1,62 @@
+"""The evaluation format: one JSON object to a line, with PDF paths relative to the file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from rag.errors import BadFile
+
+Value = str | int | float
+Gold = Value | list[Value]  # a list is one answer with several parts
+
+
+class _Row(msgspec.Struct, forbid_unknown_fields=True):
+    question: str
+    docs: list[str] | str
+    answers: list[Gold]
+    pages: list[int] = []
+    conversation: str | None = None
+    clarify: bool = False
+    tags: list[str] = []
+
+
+@dataclass(frozen=True)
+class Case:
+    question: str
+    docs: tuple[str, ...]
+    answers: tuple[Gold, ...]  # any one is right; none means that the documents do not say
+    pages: tuple[int, ...] = ()
+    conversation: str | None = None
+    clarify: bool = False
+    tags: tuple[str, ...] = ()
+
+
+def read_cases(path: Path) -> list[Case]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise BadFile(f"{path} cannot be read as UTF-8 text: {getattr(error, 'strerror', error)}.") from None
+    cases = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = msgspec.json.decode(line, type=_Row)
+        except msgspec.DecodeError as error:
+            raise BadFile(f"{path.name}, line {number}: {error}.") from None
+        docs = tuple(str(path.parent / name) for name in ([row.docs] if isinstance(row.docs, str) else row.docs))
+        if not docs or not row.question.strip():
+            raise BadFile(f"{path.name}, line {number}: it needs a question and at least one PDF.")
+        for doc in docs:
+            if not Path(doc).is_file():
+                raise BadFile(f"{path.name}, line {number}: {doc} does not exist.")
+        cases.append(Case(row.question, docs, tuple(row.answers), tuple(row.pages), row.conversation, row.clarify, tuple(row.tags)))
+    if not cases:
+        raise BadFile(f"{path.name} has no questions.")
+    return cases
+
+
+def write_cases(cases: Sequence[Case], path: Path) -> None:
+    path.write_bytes(msgspec.json.Encoder().encode_lines(cases))

@@ -1,0 +1,199 @@
+"""A folder of PDFs that can be searched and asked."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from filelock import FileLock
+
+from rag.chat import Chat
+from rag.errors import BadFile, BadRequest, ModelError, OverLimit, StorageError, UnknownId
+from rag.exports import cited_places
+from rag.language.words import tidy, typed_text
+from rag.models.registry import Models
+from rag.pdf import workers
+from rag.records import Answer, Box, Claim, Conversation, Document, Evidence
+from rag.retrieve.indexer import Indexer, wait_for
+from rag.retrieve.query import parse_query
+from rag.retrieve.retriever import Retriever
+from rag.retrieve.shelf import Shelf
+from rag.settings import Settings, load_settings
+from rag.store.catalogue import Catalogue
+from rag.store.conversations import Conversations
+from rag.store.database import Database, storage_errors
+from rag.store.files import identify
+from rag.verify.pipeline import check_claims
+
+Docs = Sequence[str | Document] | str | Document | None
+
+
+class Library:
+    """Safe to share between threads, and to open from several processes at once."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, settings: Settings | None = None) -> None:
+        self.settings = settings or load_settings()
+        self.path = Path(self.settings.library if path is None else path).expanduser().absolute()
+        self.models = Models(self.settings)
+        with storage_errors(self.path):
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._changing = FileLock(self.path / "library.lock")
+            with self._changing:
+                if not (self.path / "catalogue.sqlite").exists() and any(self.path.glob("pdfs/*.pdf")):
+                    raise StorageError(f"{self.path} has a pdfs folder but no catalogue.sqlite, so it is not a library.")
+                self._database = Database(self.path / "catalogue.sqlite")
+                self._catalogue = Catalogue(self._database)
+                self._shelf = Shelf(self.path, self._catalogue, self.models)
+                self._shelf.keep_only(list(self._catalogue.entries()))
+        self._conversations = Conversations(self._database)
+        self._indexer = Indexer(self._shelf)
+        self.retriever = Retriever(self._shelf, self._indexer)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Unfinished indexing stops, and carries on when the document is next used."""
+        self._indexer.cancel()
+        self._database.close()
+
+    def add(
+        self,
+        path: str | os.PathLike[str],
+        password: str | None = None,
+        wait: bool = True,
+        *,
+        name: str | None = None,
+        sample: bool = False,
+    ) -> Document:
+        """Index a PDF. With `wait=False`, return as soon as it can be asked, and finish in the background."""
+        source = Path(path).expanduser()
+        name = tidy(name or source.name or str(source))
+        doc_id = identify(source, name, self.settings.max_file_mb)
+        is_new = doc_id not in self._catalogue.entries()
+        if is_new or not self._shelf.files.path(doc_id).exists():
+            self._admit(source, Document(doc_id, name, 0, sample=sample), password)
+        [(document, progress)] = self.retriever.entries([doc_id])
+        if document.sample and not sample:
+            self._catalogue.set_flags(replace(document, sample=False))
+        if not self._indexer.is_complete(progress):
+            try:
+                wait_for(self._indexer.start(document, progress), fully=wait)
+            except (ModelError, StorageError):
+                if is_new:
+                    self.remove(doc_id)
+                raise
+        return self.document(doc_id)
+
+    def _admit(self, source: Path, document: Document, password: str | None) -> None:
+        with storage_errors(self.path), self._shelf.files.incoming(source) as copy:
+            try:
+                pages = workers.viewers().run("admit", copy, document.name, password, seconds=self.settings.page_seconds)
+            except workers.PdfFailure as failure:
+                raise BadFile(f"{document.name} is damaged: it {failure}.") from None
+            if pages > self.settings.max_pages:
+                raise OverLimit(f"{document.name} has {pages:,} pages; the limit is {self.settings.max_pages:,}.")
+            with self._changing:
+                copy.replace(self._shelf.files.path(document.id))
+                self._catalogue.insert(replace(document, pages=pages))
+
+    def resume(self) -> None:
+        """Finish, in the background, whatever indexing was interrupted."""
+        for document, progress in self._catalogue.entries().values():
+            if not self._indexer.is_complete(progress):
+                self._indexer.start(document, progress)
+
+    def documents(self) -> list[Document]:
+        return [self._indexer.describe(*entry) for entry in self._catalogue.entries().values()]
+
+    def document(self, doc_id: str) -> Document:
+        return self._indexer.describe(*self.retriever.entries([doc_id])[0])
+
+    def trust(self, doc_id: str, trusted: bool = True) -> Document:
+        """Where sources disagree, a trusted document settles it."""
+        self._catalogue.set_flags(replace(self.document(doc_id), trusted=trusted))
+        return self.document(doc_id)
+
+    def remove(self, doc_id: str) -> None:
+        """Delete the file, its text and vectors, and whatever stored answers quote from it."""
+        self.document(doc_id)
+        self._indexer.cancel([doc_id])
+        with storage_errors(self.path), self._changing:
+            self._conversations.forget(doc_id)
+            self._catalogue.delete(doc_id)
+            self._shelf.keep_only(list(self._catalogue.entries()))
+        self.retriever.forget()
+
+    def search(self, query: str, docs: Docs = None, k: int = 5) -> list[Evidence]:
+        if not isinstance(k, int) or k < 0:
+            raise BadRequest(f"k must be a whole number, 0 or more, not {k!r}.")
+        parsed = parse_query(typed_text(query, "query", self.settings.max_question_chars))
+        view = self.retriever.view(self.ids(docs), parsed.english)
+        return [hit.evidence() for hit in self.retriever.search(view, parsed, k)]
+
+    def chat(self, docs: Docs = None, *, conversation: str | None = None, keep: bool = True) -> Chat:
+        """A new conversation, or the stored one with that id. With `keep=False` nothing is stored."""
+        ids = self.ids(docs)
+        if conversation:
+            stored = self._conversations.get(conversation).docs
+            if docs is None and stored is not None:
+                ids = tuple(doc_id for doc_id in stored if doc_id in self._catalogue.entries())
+        return Chat(self.retriever, self._conversations if keep else None, ids, conversation)
+
+    def check(self, text: str, docs: Docs = None) -> list[Claim]:
+        """Mark each sentence of `text` as supported, contradicted or not found, with its place."""
+        return check_claims(text, self.ids(docs), self.retriever)
+
+    def highlighted_pdf(self, doc_id: str, answers: Sequence[Answer]) -> bytes:
+        """A copy of the PDF with the places that these answers cite as highlight annotations."""
+        document = self.document(doc_id)
+        marks = [
+            (place.page, place.boxes or (place.bbox,), f"{answer.understood}\n{answer.short or ''}".strip())
+            for answer in answers
+            for place in cited_places(answer)
+            if place.doc_id == doc_id
+        ]
+        try:
+            path = self._shelf.files.path(doc_id)
+            return bytes(workers.viewers().run("highlight", path, marks, seconds=self.settings.page_seconds))
+        except workers.PdfFailure as failure:
+            raise BadFile(f"{document.name} cannot be highlighted: it {failure}.") from None
+
+    def ids(self, docs: Docs) -> tuple[str, ...] | None:
+        """The ids of these documents, all known to be here."""
+        if docs is None:
+            return None
+        listed = [docs] if isinstance(docs, str | Document) else docs
+        ids = tuple(doc.id if isinstance(doc, Document) else doc for doc in listed)
+        self.retriever.entries(ids)
+        return ids
+
+    def page_image(self, doc_id: str, page: int, bbox: Box | None = None, size: int = 1400) -> bytes:
+        """A JPEG of a page, or of a box on it, `size` pixels along its longer side."""
+        document = self.document(doc_id)
+        if not 1 <= page <= document.pages:
+            raise UnknownId(f"{document.name} has no page {page}.")
+        return self._shelf.picture(doc_id, page, bbox, min(max(size, 16), 4000))
+
+    def page_details(self, doc_id: str, page: int) -> tuple[float, float, str]:
+        """A page's width and height in points, and its printed label."""
+        [(document, progress)] = self.retriever.entries([doc_id])
+        if progress is None or not 1 <= page <= document.pages:
+            raise UnknownId(f"Page {page} of {document.name} has not been read.")
+        index = self._shelf.index(doc_id, progress.revision)
+        return *index.sizes[page - 1], index.labels[page - 1]
+
+    def conversations(self) -> list[Conversation]:
+        """Most recent first."""
+        return self._conversations.all()
+
+    def delete_conversation(self, conversation_id: str) -> None:
+        self._conversations.delete(conversation_id)
+
+    def answer(self, answer_id: str) -> Answer:
+        return self._conversations.answer(answer_id)

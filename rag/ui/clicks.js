@@ -1,0 +1,102 @@
+// Runs once. The panels are drawn on the server; this passes their clicks and forms back to it.
+const $ = (selector) => document.querySelector(selector);
+const send = (data) => trigger("click", data);
+let zoom = 1;
+let revealViewer = false;
+
+async function uploaded(file) {
+  try {
+    if (file.size > Number($(".drop").dataset.limit)) return "";
+    // Gradio stores equal files of one name once. A random name keeps each visitor's upload their own.
+    return (await upload(new File([file], `${crypto.getRandomValues(new Uint32Array(2)).join("-")}.pdf`))).path;
+  } catch {
+    return "";
+  }
+}
+
+async function addFiles(files) {
+  for (const file of files) {
+    $(".drop").classList.add("busy");
+    send({ action: "add", text: file.name, upload: await uploaded(file) });
+    $(".drop").classList.remove("busy");
+  }
+}
+
+function showMark() {
+  const mark = $("#viewer .highlight");
+  const frame = $("#viewer .frame");
+  if (!frame) return;
+  const [box, view] = [(mark ?? frame.firstElementChild).getBoundingClientRect(), frame.getBoundingClientRect()];
+  const [left, top] = [box.left - view.left - 24, box.top - view.top - view.height / 3];
+  mark ? frame.scrollBy(left, top) : frame.scrollTo(0, 0);
+}
+
+function setZoom(value) {
+  zoom = Math.min(4, Math.max(0.5, value));
+  $("#reading").style.setProperty("--zoom", zoom);
+  if ($("#viewer .highlight")) showMark();
+}
+
+document.addEventListener("click", (event) => {
+  const target = event.target.closest("button[data-action], button[data-zoom]");
+  if (!target) return;
+  const { confirm: question, zoom: factor, ...data } = target.dataset;
+  if (factor) return setZoom(factor === "fit" ? 1 : zoom * factor);
+  if (question && !confirm(question)) return;
+  revealViewer = data.action === "cite" || target.matches(".name");
+  send(data);
+});
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.action) return;
+  event.preventDefault();
+  const { file, ...fields } = Object.fromEntries(new FormData(form, event.submitter));
+  if (form.matches(".composer")) {
+    if ($("#live .working")) return;
+    form.reset();
+  }
+  send({ ...form.dataset, ...fields, upload: file?.size ? await uploaded(file) : "" });
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".drop input")) addFiles([...target.files]).then(() => (target.value = ""));
+  else if (target.matches("input[type=checkbox][data-action]")) send({ ...target.dataset, number: Number(target.checked) });
+  else if (target.matches("select[data-action]")) send({ ...target.dataset, id: target.value });
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.target.matches(".composer textarea") && event.key === "Enter" && !event.shiftKey && !event.isComposing) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  }
+});
+
+for (const name of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(name, (event) => {
+    if (!event.dataTransfer.types.includes("Files") || event.target.matches(".attack input")) return;
+    event.preventDefault();
+    $(".drop")?.classList.toggle("over", name === "dragover");
+    if (name === "drop") addFiles([...event.dataTransfer.files]);
+  });
+}
+
+// Each panel carries a key that changes when it shows something new.
+const seen = {};
+const changed = (name, value) => value !== undefined && seen[name] !== (seen[name] = value);
+
+new MutationObserver(() => {
+  if (changed("talk", `${$("#thread [data-key]")?.dataset.key} ${$("#live")?.textContent.length}`)) {
+    const last = $("#live .turn") ?? $("#thread .turn:last-of-type");
+    if (last) $("#scroller").scrollTop = last.offsetTop - 12;
+  }
+  if (changed("page", $("#viewer .sheet")?.dataset.key)) {
+    setTimeout(() => {
+      showMark();
+      if (revealViewer) $("#viewer").scrollIntoView({ block: "nearest", behavior: "smooth" });
+      revealViewer = false;
+    }, 60);
+  }
+  const link = $("#download a");
+  if (changed("download", link?.dataset.key)) link.click();
+}).observe(document.body, { childList: true, subtree: true, characterData: true, attributeFilter: ["data-key"] });

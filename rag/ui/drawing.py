@@ -1,0 +1,104 @@
+"""Records to HTML. Jinja escapes every value, so text from a PDF, a file name or a model stays text."""
+
+import base64
+import difflib
+import math
+import re
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from rag import Answer, Evidence, Library, RagError
+from rag.attack import ATTACKS
+from rag.exports import STATUS_NAMES, cited_places, page_name
+from rag.pdf.geometry import grow
+from rag.records import STAGE_NAMES, Box
+
+FOLDER = Path(__file__).parent
+CARD_PIXELS = 420
+FIGURE_PIXELS = 760
+PAGE_PIXELS = 1700
+
+STEP_NAMES = {
+    "understand": "Understood the question",
+    "wait": "Waited for indexing",
+    "retrieve": "Found evidence",
+    "read": "Read each source",
+    "write": "Wrote an answer",
+    "verify": "Checked the answer",
+    "revise": "Tried again",
+    "compare": "Compared sources",
+}
+
+
+def data_uri(content: bytes, kind: str) -> str:
+    """Pictures and exports travel inside the reply, so they have no address that a stranger could fetch."""
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def crop(library: Library, place: Evidence, size: int) -> str:
+    """The whole table or figure that a citation lies in; nothing, if its document is gone."""
+    try:
+        return data_uri(library.page_image(place.doc_id, place.page, grow(place.frame or place.bbox, 6), size), "image/jpeg")
+    except RagError:
+        return ""
+
+
+def all_places(answer: Answer) -> list[Evidence]:
+    """Every place that can be clicked in an answer or its trace. A click names one by its position here."""
+    traced = [place for step in answer.trace for place in (*step.evidence, *(one.citations[0] for one in step.candidates))]
+    return [*cited_places(answer), *answer.nearest, *traced]
+
+
+def retrieved(answer: Answer) -> list[Evidence]:
+    return [place for step in answer.trace if step.name == "retrieve" for place in step.evidence][:8]
+
+
+def pieces(answer: Answer, line: str) -> Iterator[tuple[str, str]]:
+    """A line of an answer as ("text" | "value" | "cite", content), for the template to dress."""
+    quotes = {" ".join(place.text.split()) for place in answer.citations}
+    for index, part in enumerate([line] if line in quotes else re.split(r" \[(\d+)\]$", line)):
+        if index % 2:
+            yield ("cite", part) if 0 < int(part) <= len(answer.citations) else ("text", f" [{part}]")
+        else:
+            before, value, after = part.partition(answer.short or "\0")
+            yield from (("text", before), ("value", value), ("text", after))
+
+
+def word_diff(original: str, fake: str) -> Iterator[tuple[str, str]]:
+    old, new = (re.findall(r"\S+\s*", text[:3000]) for text in (original, fake))
+    matcher = difflib.SequenceMatcher(None, [word.strip() for word in old], [word.strip() for word in new], autojunk=False)
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        removed, added = old[old_start:old_end], new[new_start:new_end]
+        if tag == "equal":
+            yield "same", "".join(added if len(added) < 30 else [*added[:12], "… ", *added[-12:]])
+        else:
+            yield from (("removed", "".join(removed[:25]) + "… " * (len(removed) > 25)), ("added", "".join(added)))
+
+
+def placed(box: Box, width: float, height: float) -> str:
+    left, top, right, bottom = (100 * edge / side for edge, side in zip(grow(box, 1.5), (width, height) * 2, strict=True))
+    return f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;height:{bottom - top:.2f}%"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(FOLDER / "templates"), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+)
+_templates.globals.update(
+    {function.__name__: function for function in (all_places, cited_places, crop, page_name, pieces, placed, retrieved, word_diff)},
+    exp=math.exp,
+    ATTACKS=ATTACKS,
+    STAGE_NAMES=STAGE_NAMES,
+    STATUS_NAMES=STATUS_NAMES,
+    STEP_NAMES=STEP_NAMES,
+    CARD_PIXELS=CARD_PIXELS,
+    FIGURE_PIXELS=FIGURE_PIXELS,
+)
+
+
+def draw(template: str, **values: Any) -> str:
+    """A template that prints `key` counts as new each time it is drawn."""
+    return _templates.get_template(f"{template}.html").render(values, key=secrets.token_hex(4))

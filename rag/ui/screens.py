@@ -1,0 +1,89 @@
+"""Lays out the three screens, and connects their clicks to actions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gradio as gr
+import msgspec
+
+from rag import RagError
+from rag.ui.actions import ACTIONS, Click
+from rag.ui.desk import Desk
+from rag.ui.drawing import FOLDER, draw
+from rag.ui.panels import Visit
+from rag.ui.uploads import Uploads
+from rag.ui.visitors import Libraries
+
+AT_ONCE = 32  # of Gradio's 40 threads
+POLL_SECONDS = 0.7
+
+
+def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
+    panels: dict[str, gr.HTML] = {}
+
+    def panel(name: str, html: str = "", script: str | None = None) -> None:
+        panels[name] = gr.HTML(html, elem_id=name, js_on_load=script, apply_default_css=False)
+
+    with gr.Blocks(title="Pagewitness", analytics_enabled=False, fill_width=True) as blocks:
+        desk = gr.State(Desk())
+        # One script serves every panel: it turns any element with a data-action into a click on this one.
+        panel("masthead", draw("masthead"), (FOLDER / "clicks.js").read_text(encoding="utf-8"))
+        with gr.Tabs(elem_id="screens") as tabs:
+            with gr.Tab("Chat", id="chat"), gr.Row(elem_id="chat-screen"):
+                with gr.Column(elem_id="shelf"):
+                    for name in ("dropzone", "notices", "documents", "conversations"):
+                        panel(name)
+                with gr.Column(elem_id="talk"):
+                    with gr.Column(elem_id="scroller"):
+                        panel("thread", draw("loading"))
+                        panel("live")
+                    panel("composer", draw("composer"))
+                with gr.Column(elem_id="reading"):
+                    panel("viewer")
+                    panel("evidence")
+            with gr.Tab("Trace", id="trace", render_children=True):
+                panel("trace")
+            with gr.Tab("Playground", id="playground", render_children=True), gr.Column(elem_id="playground-screen"):
+                panel("playground")
+                panel("results")
+        panel("activity")
+        panel("download")
+        timer = gr.Timer(POLL_SECONDS, active=False)
+
+        def perform(click: Click, state: Desk, request: gr.Request) -> Iterator[dict[Any, Any]]:
+            try:
+                library = libraries.of(request)
+                state.sit_at(library, request.username or "")
+                before = msgspec.json.encode(state.choices)
+                for updates in ACTIONS[click.action](Visit(library, state, uploads, libraries.is_lasting(library)), click):
+                    if before != (before := msgspec.json.encode(state.choices)):
+                        state.save(library)
+                    changes: dict[Any, Any] = {panels[name]: html for name, html in updates.items() if name in panels}
+                    changes |= {timer: gr.Timer(active=bool(updates["polling"]))} if "polling" in updates else {}
+                    changes |= {tabs: gr.Tabs(selected=str(updates["tab"]))} if "tab" in updates else {}
+                    yield changes or {timer: gr.skip()}
+            except RagError as error:
+                state.drawn.pop("activity", None)
+                stopped = {timer: gr.Timer(active=False)} if click.action == "poll" else {}
+                yield {panels["activity"]: draw("alert", message=str(error)), **stopped}
+
+        def clicked(state: Desk, event: gr.EventData, request: gr.Request) -> Iterator[dict[Any, Any]]:
+            try:
+                click = msgspec.convert(event._data, Click, strict=False)
+                ACTIONS[click.action]
+            except (msgspec.ValidationError, KeyError):
+                raise gr.Error("That request could not be understood.", print_exception=False) from None
+            yield from perform(click, state, request)
+
+        def loaded(state: Desk, request: gr.Request) -> Iterator[dict[Any, Any]]:
+            yield from perform(Click("load"), state, request)
+
+        def ticked(state: Desk, request: gr.Request) -> Iterator[dict[Any, Any]]:
+            yield from perform(Click("poll"), state, request)
+
+        wiring: dict[str, Any] = {"inputs": desk, "outputs": [*panels.values(), timer, tabs], "show_progress": "hidden"}
+        wiring |= {"api_visibility": "private", "concurrency_limit": AT_ONCE, "concurrency_id": "visits"}
+        panels["masthead"].click(clicked, trigger_mode="multiple", **wiring)
+        blocks.load(loaded, **wiring)
+        timer.tick(ticked, **wiring)
+    return blocks.queue(max_size=256, api_open=False)

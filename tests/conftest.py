@@ -1,0 +1,46 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from rag import Library, samples
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+REPORT, PAPER, SLIDES = (samples.FOLDER / name for name in samples.QUESTIONS)
+
+
+@pytest.fixture
+def library(tmp_path):
+    with Library(tmp_path / "library") as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def indexed_samples(tmp_path_factory):
+    """A closed library folder that holds the three samples as ordinary documents."""
+    folder = tmp_path_factory.mktemp("samples") / "library"
+    with Library(folder) as opened:
+        for path in (REPORT, PAPER, SLIDES):
+            opened.add(path)
+    return folder
+
+
+@pytest.fixture
+def stocked(indexed_samples, tmp_path):
+    with Library(shutil.copytree(indexed_samples, tmp_path / "stocked")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def add_html(library, tmp_path):
+    """Typesets HTML as a PDF and adds it to `library`."""
+    from rag.pdf.compose import typeset
+
+    def add(html, name=None):
+        path = tmp_path / (name or f"{len(library.documents())}.pdf")
+        path.write_bytes(typeset(html))
+        return library.add(path)
+
+    return add

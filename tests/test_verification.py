@@ -1,0 +1,143 @@
+import json
+from dataclasses import replace
+
+import pymupdf
+import pytest
+
+from rag import Library, Settings, Step, Stop, Stopped, to_markdown
+from rag.records import Answer, Candidate, Evidence
+from rag.retrieve.query import parse_query
+from rag.verify.checks import Verifier
+from rag.verify.conditions import missing_numbers
+from rag.verify.statements import statement
+from tests.pdfs import FILLER
+
+SENTENCE = "In 1931 the engineer Ada Vane finished the north pier, which is 412 metres long."
+QUESTION = "How long is the north pier?"
+
+
+@pytest.fixture
+def judge(library, add_html):
+    doc = add_html(f"<p>{SENTENCE}</p>")
+
+    def failed_checks(question=QUESTION, relevance=8.0, **changes):
+        place = Evidence(doc.id, 1, (0, 0, 1, 1), "text", SENTENCE, 0.0, signals={"reranker": relevance})
+        sound = Candidate("412 metres", SENTENCE, (place,), "span", 0, -0.3, -0.02, {"margin": 12, "span": 1}, SENTENCE)
+        candidate = replace(sound, **changes)
+        verifier = Verifier(parse_query(question), library.retriever.view(None, True).scope, library.models)
+        return {check.name for check in verifier.judge(candidate, [candidate]).failures}
+
+    return failed_checks
+
+
+def test_each_check_can_fail(judge):
+    assert judge() == set()
+    assert "references" in judge("How much did the lifeboat cost?", relevance=-9)
+    assert "correctness" in judge(extraction=-4, signals={"margin": -9, "span": 0.3})
+    assert "citation accuracy" in judge(short="512 metres") & judge(short="412 kilometres") & judge(short="Tom Reed")
+    assert "conciseness" in judge(short="the north pier") & judge(short=SENTENCE * 4)
+    for condition in ("How long was the north pier in 1950?", "How long is the pier at Alderhythe?", "Which pier is not 412 metres long?"):
+        assert "truthfulness" in judge(condition)
+
+
+def test_a_calculation_is_worked_out_again_from_its_citation(judge):
+    calculation = {"reader": "difference", "signals": {"calculated": 1.0}}
+    assert "citation accuracy" not in judge(short="1,519", text="1,931 − 412 = 1,519", **calculation)
+    assert "citation accuracy" in judge(short="1,419", text="1,931 − 512 = 1,419", **calculation)
+
+
+def test_a_vision_models_number_that_is_not_printed_is_never_verified(judge):
+    assert "citation accuracy" in judge(short="415", reader="vision", extraction=0.0, signals={"printed": 0.0})
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence", "found"),
+    [
+        ("$1.2bn", "revenue of $1,187 million", True), ("48.2 million", "Total: 48.2", True), ("3 ships", "three ships", True),
+        ("16%", "15.96%", True), ("15.96%", "16%", False), ("$5 billion", "$5 million", False), ("€5", "$5", False),
+        ("12 kg", "12 tonnes", False), ("12%", "$12", False), ("1932", "in 1931", False),
+    ],
+)  # fmt: skip
+def test_numbers_and_units(claim, evidence, found):
+    assert (not missing_numbers(claim, evidence)) == found
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "expected"),
+    [
+        ("Who built the pier?", "Ada", "Ada built the pier."),
+        ("When was the pier finished?", "1931", "The pier was finished in 1931."),
+        ("What is the pier made of?", "oak", "The pier is made of oak."),
+        ("How many ships did it berth?", "nine", "It berth nine ships."),
+    ],
+)
+def test_statements(question, answer, expected):
+    assert statement(question, answer) == expected
+
+
+@pytest.mark.parametrize("question", ["Who is the chief executive?", "What was revenue in 2015?", "How many passengers does the Kittiwake carry?"])
+def test_what_the_documents_do_not_say(stocked, question):
+    answer = stocked.chat().ask(question)
+    assert (answer.status, answer.short, answer.citations) == ("not_found", None, ()) and answer.nearest
+    searches = [step.summary for step in answer.trace if step.name == "revise"]
+    assert len(set(searches)) == len(searches) and answer.trace[-1].round <= 3
+
+
+def test_a_second_hop_uses_the_first_and_needs_the_loop(library, add_html):
+    add_html(
+        "<h3>Works</h3><p>The north pier was built by Marram Engineering, after two other bids were turned down by the board.</p>"
+        f"<h3>Meetings</h3><p>{' '.join(FILLER)}</p>"
+        "<h3>Contractors</h3><p>Holm Dredging was founded in 1902. Marram Engineering was founded in 1887. Tern Lighting was founded in 1950.</p>"
+    )
+    question = "When was the company that built the north pier founded?"
+    answer = library.chat().ask(question)
+    assert (answer.short, len(answer.citations)) == ("1887", 2)
+    assert any("Marram Engineering" in step.summary for step in answer.trace if step.name == "revise")
+    with Library(library.path, Settings(max_rounds=1)) as once:
+        assert len(once.chat().ask(question).citations) < 2
+
+
+def test_steps_stream_and_stop_keeps_nothing(stocked):
+    *steps, answer = stocked.chat().stream("When was the company founded?")
+    assert [step.name for step in steps] == ["understand", "retrieve", "read", "verify"] and tuple(steps) == answer.trace
+    assert {check.name for check in steps[-1].checks} == {"references", "correctness", "citation accuracy", "truthfulness", "bias", "conciseness"}
+    stop, chat = Stop(), stocked.chat()
+    events = chat.stream("When was the company founded?", stop)
+    assert isinstance(next(events), Step)
+    stop.set()
+    with pytest.raises(Stopped):
+        list(events)
+    assert chat.answers == []
+
+
+def test_claims_are_marked_one_by_one(stocked):
+    expected = {
+        "The company was founded in 1968.": "supported",
+        "Storms cancelled 350 sailings.": "contradicted",
+        "Freight brought in 13.4 million in 2023.": "supported",
+        "Wages were 30.5 million in 2022.": "contradicted",
+        "Freight was 9.9 million in 2015.": "not_found",
+        "The chairman collects antique clocks.": "not_found",
+        "Recordings made during rain are never discarded.": "contradicted",
+    }
+    claims = stocked.check("\n".join(f"- {claim}" for claim in expected))
+    assert {claim.text: claim.verdict for claim in claims} == expected
+    assert "212 sailings" in claims[1].evidence.text and claims[2].evidence.kind == "table"
+
+
+def test_exports(stocked):
+    chat = stocked.chat()
+    answer = chat.ask("When was the company founded?")
+    assert json.loads(answer.to_json())["citations"][0]["page"] == 2
+    assert "ferry-annual-report.pdf, p. 2" in to_markdown(chat.answers)
+    page = pymupdf.open(stream=stocked.highlighted_pdf(answer.citations[0].doc_id, chat.answers))[1]
+    [annotation] = page.annots()
+    assert annotation.type[1] == "Highlight" and "founded in 1968" in page.get_textbox(annotation.rect)
+
+
+def test_markdown_from_a_document_stays_text():
+    from markdown_it import MarkdownIt
+
+    hostile = "![x](http://example.invalid/a.png) <img src=x> [a](b)\n# head\n- item\n`code` *b*"
+    rendered = MarkdownIt().render(to_markdown([Answer(hostile, hostile, hostile, "unverified", hostile)]))
+    assert not any(tag in rendered for tag in ("<img", "<a ", "<h1", "<li", "<code", "<em"))
