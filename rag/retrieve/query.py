@@ -30,6 +30,9 @@ _VISUAL = re.compile(
     r"(?i)\b(?:fig(?:ure)?s?|charts?|graphs?|plots?|diagrams?|pictures?|photos?|photographs?|images?|maps?|logos?|icons?"
     r"|illustrations?|screenshots?|colou?r(?:s|ed)?|bars?|axis|legends?|depict\w*|flowchart)\b|图"
 )
+_FRONT_MATTER = re.compile(
+    r"(?i)\b(?:authors?|wrote|presenter|publish(?:ed|er)|plaintiffs?|defendants?|(?:title|date|name) of th(?:e|is) (?:document|report|paper|slides?|deck))\b"
+)
 _WEAK = frozenset(map(stem, "document report paper page slide list mention show give name describe".split()))
 
 
@@ -44,6 +47,7 @@ class Query:
     sections: tuple[str, ...]
     visual: bool
     tabular: bool
+    about_file: bool  # of the kind that a first page answers
     stressed: str = ""  # the words that a revised query aims at
 
     @property
@@ -92,5 +96,6 @@ def parse_query(question: str) -> Query:
         tuple(names),
         tuple(match[0] for match in _SECTION.finditer(spelled)),
         visual=bool(_VISUAL.search(text)),
+        about_file=bool(_FRONT_MATTER.search(text)),
         tabular=bool(re.search(r"(?i)\btables?\b|表", text)),
     )

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from rag.language.finance import needed_items
+from rag.language.finance import named_ratio, needed_items
 from rag.language.words import is_english, terms
 from rag.models.encoders import Embedder
 from rag.models.network import Floats
@@ -21,19 +21,20 @@ from rag.retrieve.shelf import Shelf
 
 WEIGHTS = {
     "keywords": 0.5,
-    "page keywords": 1.0,
+    "page keywords": 0.7,
     "meaning": 0.7,
     "picture": 0.4,
     "pointed at": 12.0,
     "section": 1.0,
     "kind": 1.0,
-    "statement": 4.0,
+    "statement": 3.0,
+    "front": 1.0,
     "reranker": 0.5,
 }
-RERANKED = 12
+RERANKED = 10
 PER_PAGE = 3  # of those, so that one page cannot crowd out the rest
 PICTURES_READ = 2
-NEW_GROUND = 2.0  # the bonus for covering what better passages left out
+NEW_GROUND = 4.0  # the bonus for covering what better passages left out
 EXCERPT_CHARS = 520
 
 
@@ -98,6 +99,7 @@ class Sampler:
             "section": section,
             "kind": np.isin(scope.kinds, wanted).astype(np.float32),
             "statement": _statements(scope, query),
+            "front": (scope.pages == 1).astype(np.float32) * (4.0 if query.about_file else 1.0),
         }
 
     def _similarity(self, scope: Scope, owners: Sequence[int], space: str, embed: Callable[[], Floats]) -> Floats:
@@ -165,8 +167,11 @@ def _statements(scope: Scope, query: Query) -> Floats:
         for term in wanted:
             title[scope.keywords.postings(term)[0]] += 1 / len(wanted)
         lines = [scope.keywords.holding_all(terms(label)) for label in item.printed]
-        best = np.maximum(best, (title / max(title.max(), 0.7)) ** 3 * np.any(lines, axis=0) * tables)
-    return best
+        fit = (title / max(title.max(), 0.7)) ** 3 * np.any(lines, axis=0) * tables
+        # Each line needs one table, so the best for a rarer line is not outranked by the runners-up for a common one.
+        best = np.maximum(best, fit * np.where(fit == fit.max(), 1.0, 0.5))
+    # A ratio is printed nowhere, so its statements are all there is to go by.
+    return best * (3.0 if named_ratio(query.text) else 1.0)
 
 
 def _shortlist(scope: Scope, query: Query, order: Sequence[int], size: int) -> list[int]:

@@ -120,7 +120,7 @@ class Scope:
             found += [(text, places) for group in self._headings.values() for text, _, places in group if pattern.match(text)]
         if found:
             return found
-        announced = bool(re.search(r"(?i)section|chapter|appendix|\bpart\b|heading|titled|[\"']", query.text))
+        announced = bool(re.search(r"(?i)section|chapter|appendix|\bpart\b|heading|titled|\"", query.text))
         titles = [entry for term in query.weights for entry in self._headings.get(term, [])]
         named = [entry for entry in titles if entry[1] <= query.weights.keys()]
         named = [entry for entry in named if announced or len(entry[1]) > 1 or len(query.weights) <= 2]

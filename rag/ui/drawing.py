@@ -18,7 +18,7 @@ from rag.pdf.geometry import grow
 from rag.records import STAGE_NAMES, Box
 
 FOLDER = Path(__file__).parent
-CARD_PIXELS = 420
+CARD_PIXELS = 640
 FIGURE_PIXELS = 760
 PAGE_PIXELS = 1700
 

@@ -13,6 +13,7 @@ from rag.models.registry import Models
 from rag.settings import Settings
 
 SWEEP_SECONDS = 10
+FONTS = ("Inter", "system-ui", "sans-serif")  # whichever is installed; none is fetched
 
 
 def _logins(settings: Settings) -> list[tuple[str, str]] | None:
@@ -51,7 +52,7 @@ def serve(settings: Settings, host: str, port: int | None) -> None:
                 server_name=host,
                 server_port=port,
                 auth=logins,
-                theme=gr.themes.Base(primary_hue="teal", neutral_hue="slate"),
+                theme=gr.themes.Base(primary_hue="teal", neutral_hue="slate", font=FONTS),
                 css_paths=sorted(FOLDER.glob("styles/*.css")),
                 favicon_path=FOLDER / "icon.svg",
                 app_kwargs={"middleware": [Middleware(Gate, most_bytes=(most_mb + 1) * 2**20)]},

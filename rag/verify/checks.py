@@ -116,7 +116,8 @@ class Verifier:
         else:
             confidence = fitted(verdict_model(candidate)).probability(features)
         checks = (
-            references_check(features["covered by source"], features["relevance"] * 5),
+            # "Percentage change" asks for an operation; no source needs to hold those words.
+            references_check(max(features["covered by source"], features.get("explained with caption", 0)), features["relevance"] * 5),
             Check("correctness", confidence, VERIFIED, f"Fitted on labelled answers, the chance that this one is right is {confidence:.0%}."),
             _citation_check(candidate),
             _truth_check(missing, features.get("contradicted", 0.0)),
@@ -142,7 +143,7 @@ def _citation_check(candidate: Candidate) -> Check:
     if candidate.signals.get("calculated"):
         operands = re.findall(r"(?<![\w.])\d[\d,.]*(?= [−+÷)]|\)| =)", candidate.text.split("=")[0]) if "=" in candidate.text else []
         absent = [number for number in missing_numbers(" ".join(operands), cited) if number not in ("100", "2", "365", str(len(operands) - 1))]
-        return Check("citation accuracy", float(not absent), 1.0, f"Not in the cited cells: {', '.join(absent)}." if absent else "Recalculated from the cited cells.")
+        return Check("citation accuracy", float(not absent), 1.0, f"Not in the cited cells: {', '.join(absent)}." if absent else "Its operands stand in the cited place, and Python did the arithmetic.")
     absent = missing_numbers(short, cited) or ([short] if coverage(re.sub(r"[\d.,]+", " ", short), cited) < 1 else [])
     detail = f"Not in the cited place: {', '.join(absent)}." if absent else "The answer stands in the cited place."
     return Check("citation accuracy", float(not absent), 1.0, detail)
@@ -162,4 +163,4 @@ def conciseness_check(text: str, question: str, most_words: int) -> Check:
     fresh = len(set(triples)) / len(triples) if triples else 1.0
     restates = bool(terms(text)) and coverage(text, question) == 1 and not re.search(r"(?i)\bor\b|which|还是", question) and not years(text)
     score = min(1.0, most_words / max(len(said), 1)) * fresh * (0.0 if restates else 1.0)
-    return Check("conciseness", score, 0.5, "It only repeats the question." if restates else f"{len(said)} words, {1 - fresh:.0%} of them repeated.")
+    return Check("conciseness", score, 0.5, "It only repeats the question." if restates else f"{len(said)} word{'s' * (len(said) != 1)}, {1 - fresh:.0%} repeated.")

@@ -38,7 +38,10 @@ class Side:
     @property
     def citations(self) -> tuple[Evidence, ...]:
         places = (place for one in self.readings if one is self.best or one.confidence > 0.3 for place in one.candidate.citations)
-        return tuple({(place.doc_id, place.page, place.bbox): place for place in reversed(list(places))}.values())[::-1]
+        distinct: dict[object, Evidence] = {}
+        for place in places:
+            distinct.setdefault((place.doc_id, place.page, place.bbox), place)
+        return tuple(distinct.values())
 
     @property
     def position(self) -> Position:
