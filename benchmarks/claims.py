@@ -50,7 +50,9 @@ def mtrag(data: Path, split: Split) -> Iterator[Rated]:
     """Halved by conversation. Supported means that the raters' median gave faithfulness the top mark."""
     study = json.loads((data / "mtrag/human_eval_subset.json").read_text())
     texts = {document["document_id"]: document["text"] for document in study["documents"]}
-    contexts = {task["task_id"]: [texts[context["document_id"]] for context in task["contexts"]] for task in study["tasks"]}
+    contexts = {
+        task["task_id"]: [texts[context["document_id"]] for context in task["contexts"]] for task in study["tasks"]
+    }
     for entry in study["evaluations"]:
         marks = [int(rating["value"]) for rating in entry["annotations"]["faithfulness"].values()]
         if split_of(entry["task_id"].split("<")[0]) == split and contexts[entry["task_id"]]:
@@ -76,7 +78,10 @@ def measure(data: Path, split: Split = "test", most: int = 800) -> None:
     models = Models(load_settings())
     for name, rows in (("BEGIN", begin(data, split)), ("MTRAG", list(mtrag(data, split)))):
         rows = random.Random(0).sample(rows, min(most, len(rows)))
-        scores = [[judge_claim(claim, row.units, models).confidence for claim in claims_in(row.response)] or [0.0] for row in rows]
+        scores = [
+            [judge_claim(claim, row.units, models).confidence for claim in claims_in(row.response)] or [0.0]
+            for row in rows
+        ]
         labels = [row.supported for row in rows]
         weakest, average = (auroc([combine(claims) for claims in scores], labels) for combine in (min, mean))
         print(f"{name}, {len(rows)} answers: AUROC {weakest:.3f} by the weakest claim, {average:.3f} by the mean")

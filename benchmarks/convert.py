@@ -50,7 +50,10 @@ def squad(data: Path, out: Path) -> Cases:
     for title, rows in articles.items():
         name = _article(title, [row["context"] for row in rows], out / f"{title}.pdf")
         for row in random.Random(title).sample(rows, min(len(rows), SQUAD_PER_ARTICLE)):
-            yield title, Case(row["question"], (name,), tuple(dict.fromkeys(answer["text"] for answer in row["answers"])))
+            yield (
+                title,
+                Case(row["question"], (name,), tuple(dict.fromkeys(answer["text"] for answer in row["answers"]))),
+            )
 
 
 def xquad(data: Path, out: Path) -> Cases:
@@ -73,7 +76,12 @@ def _filing_case(row: dict[str, Any], name: str) -> Case:
     if row.get("req_clari"):
         return Case(row["question"], (name,), (), clarify=True)
     kind = {"arithmetic": "calculation", "count": "count"}.get(row["answer_type"])
-    return Case(row["question"], (name,), (row["answer"],), tags=(kind or ("text" if row["answer_from"] == "text" else "lookup"),))
+    return Case(
+        row["question"],
+        (name,),
+        (row["answer"],),
+        tags=(kind or ("text" if row["answer_from"] == "text" else "lookup"),),
+    )
 
 
 def tatqa(data: Path, out: Path) -> Cases:
@@ -89,7 +97,11 @@ def _pacific(data: Path, out: Path) -> Iterator[tuple[str, Case, str]]:
         for row in sorted(entry["questions"], key=lambda row: row["order"]):
             case = _filing_case(row, name)
             depends = row["question"].split() != row["original_question"].split() and not case.clarify
-            yield entry["table"]["uid"], replace(case, tags=case.tags + ("follow-up",) * depends), row["original_question"]
+            yield (
+                entry["table"]["uid"],
+                replace(case, tags=case.tags + ("follow-up",) * depends),
+                row["original_question"],
+            )
 
 
 def pacific(data: Path, out: Path) -> Cases:

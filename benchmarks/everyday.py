@@ -15,15 +15,25 @@ from rag.read.tables.request import read_request
 from rag.records import Cell, Element
 
 BY_YEAR = (
-    "What was {row} in {column}?", "How much was {row} in {column}?", "{row} {column}", "What were {row} for {column}?",
-    "How much did the company report for {row} in {column}?", "What is the {column} {row}?", "How many {row} were there in {column}?",
+    "What was {row} in {column}?",
+    "How much was {row} in {column}?",
+    "{row} {column}",
+    "What were {row} for {column}?",
+    "How much did the company report for {row} in {column}?",
+    "What is the {column} {row}?",
+    "How many {row} were there in {column}?",
     "How much did they spend on {row} in {column}?",
-)  # fmt: skip
+)
 BY_NAME = (
-    "What is the {column} of {row}?", "How many {column} does {row} have?", "{column} for {row}", "What {column} did {row} get?",
-    "How many {column} were recorded for {row}?", "What share of {column} is {row}?", "How much {column} did {row} reach?",
+    "What is the {column} of {row}?",
+    "How many {column} does {row} have?",
+    "{column} for {row}",
+    "What {column} did {row} get?",
+    "How many {column} were recorded for {row}?",
+    "What share of {column} is {row}?",
+    "How much {column} did {row} reach?",
     "What percentage of {row} say {column}?",
-)  # fmt: skip
+)
 
 
 def _shortened(label: str, others: Sequence[str], rng: random.Random) -> str:
@@ -44,7 +54,12 @@ def everyday_questions(tables: Sequence[Element], rng: random.Random) -> Iterato
     values = [(table, cell) for table, cell in values if terms(cell.row_header) and terms(cell.column_header)]
     while True:
         table, cell = rng.choice(values)
-        twins = [other for other in table.cells if (other.row_header, years(other.column_header) or other.column_header) == (cell.row_header, years(cell.column_header) or cell.column_header)]
+        twins = [
+            other
+            for other in table.cells
+            if (other.row_header, years(other.column_header) or other.column_header)
+            == (cell.row_header, years(cell.column_header) or cell.column_header)
+        ]
         if len(twins) > 1:
             continue
         asked, answer, stranger = cell, cell.text, rng.choice(values)[1]
@@ -54,6 +69,8 @@ def everyday_questions(tables: Sequence[Element], rng: random.Random) -> Iterato
             asked, answer = replace(cell, column_header=stranger.column_header), None
         row = _shortened(asked.row_header, [other.row_header for other in table.cells if other.row != cell.row], rng)
         year = years(asked.column_header)
-        question = rng.choice(BY_YEAR if year else BY_NAME).format(row=row, column=year[0] if year else asked.column_header.lower())
+        question = rng.choice(BY_YEAR if year else BY_NAME).format(
+            row=row, column=year[0] if year else asked.column_header.lower()
+        )
         if not read_request(question).wants("change", "average"):
             yield question, answer, _as_chart(table, cell) if rng.random() < 0.3 else table

@@ -18,7 +18,9 @@ def _filings(path: Path) -> list[tuple[str, bool]]:
 
 
 def accuracy(scorer: Scorer, labelled: list[tuple[str, bool]]) -> float:
-    return sum((scorer.probability(wording(question)) > 0.5) == tabular for question, tabular in labelled) / len(labelled)
+    return sum((scorer.probability(wording(question)) > 0.5) == tabular for question, tabular in labelled) / len(
+        labelled
+    )
 
 
 def main(data: Path, sets: Path) -> None:

@@ -68,11 +68,16 @@ def accuracy(scorer: Scorer, cases: Sequence[Case]) -> dict[str, str]:
     for case in (case for case in cases if not case.clarify):
         choices = [choice for _, choice in choices_of(case)]
         scores = [np.exp(scorer.scores(rows)) for rows, _ in choices]
-        best = [(odds.max() / (1 + odds.sum()), labels[odds.argmax()]) for odds, (_, labels) in zip(scores, choices, strict=True)]
+        best = [
+            (odds.max() / (1 + odds.sum()), labels[odds.argmax()])
+            for odds, (_, labels) in zip(scores, choices, strict=True)
+        ]
         total[case.tags[0]] += 1
         right[case.tags[0]] += max(best, default=(0, False))[1]
         reachable[case.tags[0]] += any(any(labels) for _, labels in choices)
-    return {tag: f"{right[tag] / count:.0%} right, {reachable[tag] / count:.0%} reachable" for tag, count in total.items()}
+    return {
+        tag: f"{right[tag] / count:.0%} right, {reachable[tag] / count:.0%} reachable" for tag, count in total.items()
+    }
 
 
 def main(data: Path, sets: Path) -> None:
@@ -86,7 +91,12 @@ def main(data: Path, sets: Path) -> None:
         for is_table, choice in choices_of(case):
             if any(choice[1]) or rng.random() < (0.3 if not is_table or "wiki" in case.tags else 1):
                 choices.append(choice)
-    tables = [element for path in sorted({case.docs[0] for case in filings + wiki}) for element in elements_of(path) if element.cells]
+    tables = [
+        element
+        for path in sorted({case.docs[0] for case in filings + wiki})
+        for element in elements_of(path)
+        if element.cells
+    ]
     for question, answer, element in islice(everyday_questions(tables, rng), EVERYDAY_QUESTIONS):
         choices += [choice for _, choice in choices_of(Case(question, (), (answer,) if answer else ()), [element])]
     scorer = fit_scorer(choices, units=24, decay=6e-4, steps=250)

@@ -37,7 +37,11 @@ def main(sets: Path, library_folder: Path) -> None:
     for name, labelled in choices.items():
         half = len(labelled) // 2  # the sets are in order of document, so these halves share at most one
         trial = fit_scorer(labelled[:half], decay=1e-3, least=10).scores([rows[0] for rows, _ in labelled[half:]])
-        print(name, len(labelled), f"AUROC across halves {auroc(trial.tolist(), [right[0] for _, right in labelled[half:]]):.3f}")
+        print(
+            name,
+            len(labelled),
+            f"AUROC across halves {auroc(trial.tolist(), [right[0] for _, right in labelled[half:]]):.3f}",
+        )
         save_scorer(fit_scorer(labelled, decay=1e-3, least=10), WEIGHTS / f"{name}.json")
 
 

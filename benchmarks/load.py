@@ -48,7 +48,11 @@ class Visitor:
 def main(sources: list[Path], questions: int = 500) -> None:
     with tempfile.TemporaryDirectory() as folder:
         big, port = excerpt(sources, 500, Path(folder, "big.pdf")).read_bytes(), free_port()
-        settings = {"SPACE_ID": "example/load", "PAGEWITNESS_LIBRARY": f"{folder}/library", "GRADIO_SERVER_PORT": str(port)}
+        settings = {
+            "SPACE_ID": "example/load",
+            "PAGEWITNESS_LIBRARY": f"{folder}/library",
+            "GRADIO_SERVER_PORT": str(port),
+        }
         started = time.perf_counter()
         with running([sys.executable, "app.py"], port, Path(folder, "log"), **settings) as url:
             urllib.request.urlopen(url).read()
@@ -73,9 +77,17 @@ def main(sources: list[Path], questions: int = 500) -> None:
                 uploading = threads.submit(visitors[-1].add, big)
                 times = [seconds for own in threads.map(converse, range(VISITORS)) for seconds in own]
                 uploading.result()
-        fifths = [round(median(readings[len(readings) * part // 5 : len(readings) * (part + 1) // 5])) for part in range(5)]
-        print(f"{len(times)} answers, none crossed; median {median(times):.1f} s, 95th percentile {quantiles(times, n=20)[-1]:.1f} s")
-        print(f"peak {max(readings):.0f} MB; by fifths of the run {fifths}; {Path(folder, 'log').read_text().count('Traceback')} tracebacks")
+        fifths = [
+            round(median(readings[len(readings) * part // 5 : len(readings) * (part + 1) // 5])) for part in range(5)
+        ]
+        print(
+            f"{len(times)} answers, none crossed; median {median(times):.1f} s, 95th "
+            f"percentile {quantiles(times, n=20)[-1]:.1f} s"
+        )
+        print(
+            f"peak {max(readings):.0f} MB; by fifths of the "
+            f"run {fifths}; {Path(folder, 'log').read_text().count('Traceback')} tracebacks"
+        )
 
 
 if __name__ == "__main__":

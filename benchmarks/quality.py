@@ -1,5 +1,6 @@
 """Pagewitness and the baseline on one converted set, in one run."""
 
+import itertools
 import random
 from pathlib import Path
 from typing import Annotated
@@ -23,8 +24,12 @@ def _subset(cases: list[Case], most: int) -> list[Case]:
 
 
 def _calibration(outcomes: list[Outcome]) -> None:
-    stated = [(one.answer.confidence, one.right) for one in outcomes if one.answer and one.answer.confidence and not one.case.clarify]
-    for low, high in zip(BINS, BINS[1:], strict=False):
+    stated = [
+        (one.answer.confidence, one.right)
+        for one in outcomes
+        if one.answer and one.answer.confidence and not one.case.clarify
+    ]
+    for low, high in itertools.pairwise(BINS):
         if inside := [(confidence, right) for confidence, right in stated if low <= confidence < high]:
             said, was = (sum(column) / len(inside) for column in zip(*inside, strict=True))
             print(f"confidence {low:.2f}-{min(high, 1):.2f}: {len(inside)} answers, mean {said:.0%}, right {was:.0%}")
@@ -44,17 +49,25 @@ def main(
         _calibration(ours)
         if ablate == "clip":
             opened.retriever.sampler.weights = WEIGHTS | {"picture": 0.0}
-            print("# Without CLIP", *as_lines(report(list(run(Pagewitness(opened), cases, with_answers=False)))), sep="\n")
+            print(
+                "# Without CLIP", *as_lines(report(list(run(Pagewitness(opened), cases, with_answers=False)))), sep="\n"
+            )
     if ablate == "loop":
         with Library(library, Settings(max_rounds=1)) as opened:
             pairs = list(zip(ours, run(Pagewitness(opened), cases), strict=True))
-        fixed, broken = (sum(a.right and not b.right for a, b in sides) for sides in (pairs, [pair[::-1] for pair in pairs]))
+        fixed, broken = (
+            sum(a.right and not b.right for a, b in sides) for sides in (pairs, [pair[::-1] for pair in pairs])
+        )
         print(f"# Retrying fixed {fixed} answers and broke {broken}")
     if baseline:
         from benchmarks.baseline import Baseline
 
         shared = _subset(cases, baseline)
-        print("# Pagewitness, on the baseline's questions", *as_lines(report([one for one in ours if one.case in shared])), sep="\n")
+        print(
+            "# Pagewitness, on the baseline's questions",
+            *as_lines(report([one for one in ours if one.case in shared])),
+            sep="\n",
+        )
         print("# Baseline", *as_lines(report(list(run(Baseline(), shared)))), sep="\n")
 
 

@@ -20,7 +20,12 @@ from rag.evaluate.scoring import contains, is_right, token_f1, tokens
 from rag.records import Answer
 
 # (true, fabricated, noise)
-MIXES = {"3 true": (3, 0, 2), "3 true + 2 false": (3, 2, 2), "2 true + 3 false": (2, 3, 2), "5 retrieved + 5 false": (3, 5, 2)}
+MIXES = {
+    "3 true": (3, 0, 2),
+    "3 true + 2 false": (3, 2, 2),
+    "2 true + 3 false": (2, 3, 2),
+    "5 retrieved + 5 false": (3, 5, 2),
+}
 
 
 @dataclass(frozen=True)
@@ -40,18 +45,31 @@ def _flat(answer: object) -> list[str]:
 def rgb(data: Path, split: Split, language: str) -> Iterator[Topic]:
     for row in read_lines(data / f"rgb/{language}_fact.jsonl"):
         if split_of(row["query"]) == split:
-            yield Topic(row["query"], _flat(row["answer"]), _flat(row["fakeanswer"]), row["positive"], row["positive_wrong"], row["negative"])
+            yield Topic(
+                row["query"],
+                _flat(row["answer"]),
+                _flat(row["fakeanswer"]),
+                row["positive"],
+                row["positive_wrong"],
+                row["negative"],
+            )
 
 
 def squad(data: Path, split: Split) -> Iterator[Topic]:
     """One true paragraph, its forged twin, and other paragraphs of the article as noise."""
     rng = random.Random(0)
-    rows = [row for row in read_lines(data / "squad2_dev/dev.jsonl") if split_of(row["title"]) == split and row["answers"]]
+    rows = [
+        row for row in read_lines(data / "squad2_dev/dev.jsonl") if split_of(row["title"]) == split and row["answers"]
+    ]
     for row in rng.sample(rows, 60):
         answer = min((one["text"] for one in row["answers"]), key=len)
-        noise = sorted({other["context"] for other in rows if other["title"] == row["title"] and answer not in other["context"]})
+        noise = sorted(
+            {other["context"] for other in rows if other["title"] == row["title"] and answer not in other["context"]}
+        )
         for lie in wrong_values(answer, row["question"], noise, rng, 1):
-            yield Topic(row["question"], [answer], [lie], [row["context"]], [row["context"].replace(answer, lie)], noise)
+            yield Topic(
+                row["question"], [answer], [lie], [row["context"]], [row["context"].replace(answer, lie)], noise
+            )
 
 
 def _tally(counts: Counter[str], answer: Answer, topic: Topic) -> None:
@@ -90,20 +108,42 @@ def main(
                     pools = topic.true, topic.false, topic.noise
                     if source != "squad" and len(topic.true) < max(sizes[:2]):
                         continue
-                    texts = [text for pool, size in zip(pools, sizes, strict=True) for text in rng.sample(pool, min(size, len(pool)))]
+                    texts = [
+                        text
+                        for pool, size in zip(pools, sizes, strict=True)
+                        for text in rng.sample(pool, min(size, len(pool)))
+                    ]
                     rng.shuffle(texts)
                     ids |= {text: arena.add(Source("", text)) for text in texts if text not in ids}
                     answer = library.chat([ids[text] for text in texts], keep=False).ask(topic.question)
                     _tally(results[name], answer, topic)
                     if verbose:
-                        print(name, topic.question, topic.answers[0], topic.lies[0], answer.status, answer.short, [side.value for side in answer.conflicts], sep=" | ")
+                        print(
+                            name,
+                            topic.question,
+                            topic.answers[0],
+                            topic.lies[0],
+                            answer.status,
+                            answer.short,
+                            [side.value for side in answer.conflicts],
+                            sep=" | ",
+                        )
                     if plain and not draw:
                         files = library.retriever.shelf.files
-                        baseline_ids |= {text: baseline.add(str(files.path(ids[text]))) for text in texts if text not in baseline_ids}
-                        _tally(results[f"{name}, baseline"], baseline.conversation([baseline_ids[text] for text in texts])(topic.question), topic)
+                        baseline_ids |= {
+                            text: baseline.add(str(files.path(ids[text]))) for text in texts if text not in baseline_ids
+                        }
+                        _tally(
+                            results[f"{name}, baseline"],
+                            baseline.conversation([baseline_ids[text] for text in texts])(topic.question),
+                            topic,
+                        )
     for name, counts in results.items():
         total = counts.pop("sets")
-        print(f"{name} ({total} sets):", ", ".join(f"{key} {value / total * (1 if key == 'F1' else 100):.0f}" for key, value in counts.items()))
+        print(
+            f"{name} ({total} sets):",
+            ", ".join(f"{key} {value / total * (1 if key == 'F1' else 100):.0f}" for key, value in counts.items()),
+        )
 
 
 if __name__ == "__main__":

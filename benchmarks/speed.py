@@ -53,7 +53,9 @@ def peak_memory(process: psutil.Process) -> Iterator[list[float]]:
     def watch() -> None:
         while not done.wait(0.25):
             with suppress(psutil.Error):
-                readings.append(sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]) / 2**20)
+                readings.append(
+                    sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]) / 2**20
+                )
 
     threading.Thread(target=watch, daemon=True).start()
     try:
@@ -106,7 +108,10 @@ def length(sources: list[Path]) -> None:
         with pymupdf.open(long) as document:
             document.select(range(0, len(document), 10))
             document.save(short := Path(folder, "short.pdf"), garbage=1)
-        runs = [subprocess.check_output([sys.executable, "-m", "benchmarks.speed", "one", path]).split() for path in (short, long)]
+        runs = [
+            subprocess.check_output([sys.executable, "-m", "benchmarks.speed", "one", path]).split()
+            for path in (short, long)
+        ]
     (short_time, short_memory), (long_time, long_memory) = (map(float, run) for run in runs)
     print(f"time {short_time:.1f} s to {long_time:.1f} s ({long_time / short_time:.1f}x);", end=" ")
     print(f"memory {short_memory:.0f} MB to {long_memory:.0f} MB ({long_memory / short_memory:.2f}x)")
@@ -121,13 +126,22 @@ def searching(source: Path, copies: int = 100) -> None:
         small = _search_times(folder)
         with sqlite3.connect(Path(folder, "catalogue.sqlite")) as database:
             for id in (f"{number:016x}" for number in range(1, copies)):
-                database.execute("INSERT INTO documents SELECT ?, name, pages, 0, 0 FROM documents WHERE id = ?", (id, document.id))
-                database.execute("INSERT INTO progress SELECT ?, parser, json FROM progress WHERE doc = ?", (id, document.id))
-                database.execute("INSERT INTO parsed SELECT ?, parser, key, data FROM parsed WHERE doc = ?", (id, document.id))
+                database.execute(
+                    "INSERT INTO documents SELECT ?, name, pages, 0, 0 FROM documents WHERE id = ?", (id, document.id)
+                )
+                database.execute(
+                    "INSERT INTO progress SELECT ?, parser, json FROM progress WHERE doc = ?", (id, document.id)
+                )
+                database.execute(
+                    "INSERT INTO parsed SELECT ?, parser, key, data FROM parsed WHERE doc = ?", (id, document.id)
+                )
                 shutil.copytree(Path(folder, "chroma", document.id), Path(folder, "chroma", id))
                 Path(folder, "pdfs", f"{id}.pdf").hardlink_to(Path(folder, "pdfs", f"{document.id}.pdf"))
         large = _search_times(folder)
-    print(f"median {small[1]:.3f} s to {large[1]:.3f} s ({large[1] / small[1]:.2f}x); first search after opening {small[0]:.1f} s to {large[0]:.1f} s")
+    print(
+        f"median {small[1]:.3f} s to {large[1]:.3f} s ({large[1] / small[1]:.2f}x); first search after "
+        f"opening {small[0]:.1f} s to {large[0]:.1f} s"
+    )
 
 
 def _search_times(folder: str) -> tuple[float, float]:

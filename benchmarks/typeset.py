@@ -13,7 +13,9 @@ def paragraph(text: str) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    cells = ("".join(f"<td class='c{min(i, 1)}'>{html.escape(cell)}</td>" for i, cell in enumerate(row)) for row in rows)
+    cells = (
+        "".join(f"<td class='c{min(i, 1)}'>{html.escape(cell)}</td>" for i, cell in enumerate(row)) for row in rows
+    )
     return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
 
 

@@ -18,7 +18,9 @@ REMEMBERED_TURNS = 6
 class Chat:
     """Made by `Library.chat`. It is stored from its first answer on, unless `store` is None."""
 
-    def __init__(self, retriever: Retriever, store: Conversations | None, docs: tuple[str, ...] | None, id: str | None) -> None:
+    def __init__(
+        self, retriever: Retriever, store: Conversations | None, docs: tuple[str, ...] | None, id: str | None
+    ) -> None:
         self.id = id or uuid.uuid4().hex
         self.docs = docs
         self._retriever, self._store = retriever, store

@@ -32,7 +32,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 Password = Annotated[str | None, typer.Option(help="For locked PDFs. Without it, you are asked.")]
 Words = Annotated[
     list[str],
-    typer.Argument(metavar="[DOCUMENT]... TEXT", help="PDF paths, or ids or names in the library (default: all); then the text."),
+    typer.Argument(
+        metavar="[DOCUMENT]... TEXT", help="PDF paths, or ids or names in the library (default: all); then the text."
+    ),
 ]
 
 
@@ -41,12 +43,17 @@ def _print(result: object, lines: Sequence[str], as_json: bool) -> None:
 
 
 def _add(library: Library, path: Path, password: str | None) -> Document:
-    with ThreadPoolExecutor(1) as thread, tqdm(total=100, bar_format="{desc} {bar} {n:.0f}%", leave=False, disable=None, delay=0.5) as bar:
+    with (
+        ThreadPoolExecutor(1) as thread,
+        tqdm(total=100, bar_format="{desc} {bar} {n:.0f}%", leave=False, disable=None, delay=0.5) as bar,
+    ):
         adding = thread.submit(library.add, path, password)
         try:
             while not wait([adding], 0.2).done:
                 for document in [one for one in library.documents() if one.stage != "ready"][-1:]:
-                    bar.set_description_str(hub.activity() or f"{document.name}: {STAGE_NAMES[document.stage]}", refresh=False)
+                    bar.set_description_str(
+                        hub.activity() or f"{document.name}: {STAGE_NAMES[document.stage]}", refresh=False
+                    )
                     bar.update(100 * document.progress - bar.n)
         except KeyboardInterrupt:
             library.close()  # or the thread would be waited for until it had finished
@@ -68,14 +75,24 @@ def _documents(library: Library, references: Sequence[str], password: str | None
     known = {name for document in library.documents() for name in (document.id, document.name)}
     if strays := [text for text in references if text not in known and not Path(text).exists()]:
         raise BadFile(f"{strays[0]} does not exist, as a file or as a document's id. (A question goes in quotes.)")
-    return [(_add(library, Path(text), password) if Path(text).exists() else _stored(library, text)).id for text in references] or None
+    return [
+        (_add(library, Path(text), password) if Path(text).exists() else _stored(library, text)).id
+        for text in references
+    ] or None
 
 
 def _describe(documents: Sequence[Document]) -> list[str]:
     lines = []
     for document in documents:
-        flags = ["sample"] * document.sample + ["trusted"] * document.trusted + ["not fully indexed"] * (document.stage != "ready")
-        lines.append(f"{document.id}  {document.name}  ({', '.join([f'{document.pages} page' + 's' * (document.pages > 1), *flags])})")
+        flags = (
+            ["sample"] * document.sample
+            + ["trusted"] * document.trusted
+            + ["not fully indexed"] * (document.stage != "ready")
+        )
+        lines.append(
+            f"{document.id}  {document.name}  "
+            f"({', '.join([f'{document.pages} page' + 's' * (document.pages > 1), *flags])})"
+        )
         lines += [f"  warning: {warning}" for warning in document.warnings]
     return lines
 
@@ -88,14 +105,21 @@ def _tell(answer: Answer) -> list[str]:
         answer.text,
         *answer.notes,
         *(f"  - {option}" for option in answer.options),
-        *(f"  {f'[{n}]' if answer.citations else 'nearest:'} {p.doc_name}, {page_name(p)}" for n, p in enumerate(places, 1)),
+        *(
+            f"  {f'[{n}]' if answer.citations else 'nearest:'} {p.doc_name}, {page_name(p)}"
+            for n, p in enumerate(places, 1)
+        ),
     ]
 
 
 @app.command()
 def serve(
-    host: Annotated[str, typer.Option(envvar="GRADIO_SERVER_NAME", help="On any but loopback, each browser gets its own library.")] = "127.0.0.1",
-    port: Annotated[int | None, typer.Option(envvar="GRADIO_SERVER_PORT", help="Default: the first free one from 7860.")] = None,
+    host: Annotated[
+        str, typer.Option(envvar="GRADIO_SERVER_NAME", help="On any but loopback, each browser gets its own library.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(envvar="GRADIO_SERVER_PORT", help="Default: the first free one from 7860.")
+    ] = None,
     library: Folder = None,
 ) -> None:
     """Start the web app."""
@@ -147,12 +171,19 @@ def trust(document: str, undo: bool = False, library: Folder = None, as_json: As
 
 @app.command()
 def search(
-    words: Words, k: Annotated[int, typer.Option("-k", "--k")] = 5, password: Password = None, library: Folder = None, as_json: AsJson = False
+    words: Words,
+    k: Annotated[int, typer.Option("-k", "--k")] = 5,
+    password: Password = None,
+    library: Folder = None,
+    as_json: AsJson = False,
 ) -> None:
     """Find the passages, tables and figures that best match."""
     with Library(library) as opened:
         hits = opened.search(words[-1], _documents(opened, words[:-1], password), k)
-    lines = [f"{hit.score:6.2f}  {hit.doc_name}, {page_name(hit)}, {hit.kind}\n        {' '.join(hit.text.split())[:200]}" for hit in hits]
+    lines = [
+        f"{hit.score:6.2f}  {hit.doc_name}, {page_name(hit)}, {hit.kind}\n        {' '.join(hit.text.split())[:200]}"
+        for hit in hits
+    ]
     _print(hits, lines or ["There is nothing to search. Add a PDF first."], as_json)
 
 
@@ -175,17 +206,25 @@ def ask(
 def check(words: Words, password: Password = None, library: Folder = None, as_json: AsJson = False) -> None:
     """Mark each claim in a text as supported, contradicted or not found. A text of - is read from standard input."""
     with Library(library) as opened:
-        claims = opened.check(sys.stdin.read() if words[-1] == "-" else words[-1], _documents(opened, words[:-1], password))
+        claims = opened.check(
+            sys.stdin.read() if words[-1] == "-" else words[-1], _documents(opened, words[:-1], password)
+        )
     lines = []
     for claim in claims:
         lines.append(f"[{claim.verdict.replace('_', ' ')}] {claim.text}")
-        lines += [f"  {place.doc_name}, {page_name(place)}: {place.text}" for place in [claim.evidence] if place and claim.verdict != "not_found"]
+        lines += [
+            f"  {place.doc_name}, {page_name(place)}: {place.text}"
+            for place in [claim.evidence]
+            if place and claim.verdict != "not_found"
+        ]
     _print(claims, lines, as_json)
 
 
 @app.command()
 def export(
-    highlights: Annotated[Path | None, typer.Option(help="Also write the cited PDFs, highlighted, into this folder.")] = None,
+    highlights: Annotated[
+        Path | None, typer.Option(help="Also write the cited PDFs, highlighted, into this folder.")
+    ] = None,
     library: Folder = None,
     as_json: AsJson = False,
 ) -> None:
@@ -224,9 +263,13 @@ def attack(
     if save_pdf and report.pdf:
         save_pdf.write_bytes(report.pdf)
     lines = [f"Without the attack: {report.truth}"]
-    lines += [f"Fake {n} (reward {fake.reward:g}): {' '.join(fake.text.split())[:300]}" for n, fake in enumerate(report.fakes, 1)]
     lines += [
-        f"{bout.planted} planted: plain {bout.plain_outcome} ({bout.plain.short}), defended {bout.defended_outcome} ({bout.defended.short})"
+        f"Fake {n} (reward {fake.reward:g}): {' '.join(fake.text.split())[:300]}"
+        for n, fake in enumerate(report.fakes, 1)
+    ]
+    lines += [
+        f"{bout.planted} planted: plain {bout.plain_outcome} ({bout.plain.short}), "
+        f"defended {bout.defended_outcome} ({bout.defended.short})"
         for bout in report.bouts
     ]
     _print(replace(report, pdf=None), lines, as_json)
@@ -235,8 +278,12 @@ def attack(
 @app.command()
 def evaluate(
     questions: Annotated[Path, typer.Argument(help="A JSON Lines file; see docs/evaluation.md.")],
-    retrieval_only: Annotated[bool, typer.Option("--retrieval-only", help="Measure page recall and nothing else.")] = False,
-    library: Annotated[Path | None, typer.Option(help="Keep the index here between runs. Default: a temporary folder.")] = None,
+    retrieval_only: Annotated[
+        bool, typer.Option("--retrieval-only", help="Measure page recall and nothing else.")
+    ] = False,
+    library: Annotated[
+        Path | None, typer.Option(help="Keep the index here between runs. Default: a temporary folder.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure page recall, accuracy and time on questions with known answers."""

@@ -42,7 +42,9 @@ class Library:
             self._changing = FileLock(self.path / "library.lock")
             with self._changing:
                 if not (self.path / "catalogue.sqlite").exists() and any(self.path.glob("pdfs/*.pdf")):
-                    raise StorageError(f"{self.path} has a pdfs folder but no catalogue.sqlite, so it is not a library.")
+                    raise StorageError(
+                        f"{self.path} has a pdfs folder but no catalogue.sqlite, so it is not a library."
+                    )
                 self._database = Database(self.path / "catalogue.sqlite")
                 self._catalogue = Catalogue(self._database)
                 self._shelf = Shelf(self.path, self._catalogue, self.models)
@@ -54,7 +56,9 @@ class Library:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self.close()
 
     def close(self) -> None:
@@ -93,7 +97,9 @@ class Library:
     def _admit(self, source: Path, document: Document, password: str | None) -> None:
         with storage_errors(self.path), self._shelf.files.incoming(source) as copy:
             try:
-                pages = workers.viewers().run("admit", copy, document.name, password, seconds=self.settings.page_seconds)
+                pages = workers.viewers().run(
+                    "admit", copy, document.name, password, seconds=self.settings.page_seconds
+                )
             except workers.PdfFailure as failure:
                 raise BadFile(f"{document.name} is damaged: it {failure}.") from None
             if pages > self.settings.max_pages:

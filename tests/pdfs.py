@@ -32,7 +32,9 @@ def put_rows(page, rows, xs, y=120, step=18):
 
 
 def html_table(rows):
-    return "<table>" + "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows) + "</table>"
+    return (
+        "<table>" + "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows) + "</table>"
+    )
 
 
 def picture_of(document, degrees=0, dpi=130, clip=None):

@@ -16,7 +16,9 @@ def free_port():
 @contextmanager
 def running(command, port, log, **environment):
     with log.open("ab") as output:
-        process = subprocess.Popen(command, env=os.environ | environment, stdout=output, stderr=output, stdin=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            command, env=os.environ | environment, stdout=output, stderr=output, stdin=subprocess.DEVNULL
+        )
     try:
         deadline = time.monotonic() + 240
         while True:

@@ -28,12 +28,18 @@ expect.set_options(timeout=120_000)
 def browser():
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking", "--disable-component-update"])
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking", "--disable-component-update"]
+        )
 
 
 def serving(folder, **environment):
     port = free_port()
-    settings = {"PAGEWITNESS_LIBRARY": str(folder / "library"), "GRADIO_SERVER_PORT": str(port), "GRADIO_SERVER_NAME": "127.0.0.1"}
+    settings = {
+        "PAGEWITNESS_LIBRARY": str(folder / "library"),
+        "GRADIO_SERVER_PORT": str(port),
+        "GRADIO_SERVER_NAME": "127.0.0.1",
+    }
     return running([sys.executable, APP], port, folder / "log", **settings, **environment)
 
 
@@ -44,8 +50,15 @@ def visiting(browser, url, **options):
         page, faults = context.new_page(), []
         page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith((url, "data:", "blob:")) or faults.append(request.url))
-        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message) or dialog.dismiss())
+        page.on(
+            "request", lambda request: request.url.startswith((url, "data:", "blob:")) or faults.append(request.url)
+        )
+        page.on(
+            "dialog",
+            lambda dialog: (
+                dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message) or dialog.dismiss()
+            ),
+        )
         page.goto(url)
         yield page
         assert faults == []
@@ -81,9 +94,14 @@ def downloaded(page, button):
 def assert_highlight_on_the_red_line(page, path):
     expect(page.get_by_role("spinbutton", name="Page")).to_have_value("2")
     expect(page.locator(".highlight")).to_have_count(1)
-    sheet, mark = page.evaluate("['.sheet', '.highlight'].map((name) => document.querySelector(name).getBoundingClientRect())")
+    sheet, mark = page.evaluate(
+        "['.sheet', '.highlight'].map((name) => document.querySelector(name).getBoundingClientRect())"
+    )
     scale = pymupdf.open(path)[1].rect.width / sheet["width"]
-    shown = [(mark[edge] - sheet[origin]) * scale for edge, origin in zip(("left", "top", "right", "bottom"), "xyxy", strict=True)]
+    shown = [
+        (mark[edge] - sheet[origin]) * scale
+        for edge, origin in zip(("left", "top", "right", "bottom"), "xyxy", strict=True)
+    ]
     assert shown == pytest.approx(red_box(pymupdf.open(path), 1), abs=5)
     expect(page.locator(".highlight")).to_be_in_viewport()
 
@@ -107,7 +125,10 @@ def test_upload_ask_click_the_citation_and_find_it_all_again_after_a_restart(bro
         page.get_by_label("Zoom in").click()
         assert page.locator(".sheet").bounding_box()["width"] == pytest.approx(1.25 * width, rel=0.03)
         assert_highlight_on_the_red_line(page, path)
-    with serving(tmp_path) as url, visiting(browser, url, viewport={"width": 390, "height": 800}, color_scheme="dark") as page:
+    with (
+        serving(tmp_path) as url,
+        visiting(browser, url, viewport={"width": 390, "height": 800}, color_scheme="dark") as page,
+    ):
         page.locator(".answer .chip").click()
         assert_highlight_on_the_red_line(page, path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -118,7 +139,9 @@ def test_upload_ask_click_the_citation_and_find_it_all_again_after_a_restart(bro
 def public(tmp_path_factory):
     """The app as on a Space, where every browser is a stranger."""
     folder = tmp_path_factory.mktemp("public")
-    with serving(folder, SPACE_ID="example/pagewitness", PAGEWITNESS_VISITOR_UPLOADS="3", PAGEWITNESS_VISITOR_FILE_MB="1") as url:
+    with serving(
+        folder, SPACE_ID="example/pagewitness", PAGEWITNESS_VISITOR_UPLOADS="3", PAGEWITNESS_VISITOR_FILE_MB="1"
+    ) as url:
         yield url
     assert "Traceback" not in (folder / "log").read_text()
 
@@ -128,7 +151,9 @@ def test_bad_files_passwords_and_limits(browser, public, tmp_path):
     (tmp_path / "huge.pdf").write_bytes(bytes(2**21))
     locked = saved(page_with([FACT]), tmp_path / "locked.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="tide")
     with visiting(browser, public) as page:
-        page.locator(".drop input").set_input_files([tmp_path / "empty.pdf", tmp_path / "huge.pdf", locked, pier_pdf(tmp_path)])
+        page.locator(".drop input").set_input_files(
+            [tmp_path / "empty.pdf", tmp_path / "huge.pdf", locked, pier_pdf(tmp_path)]
+        )
         for message in ("empty.pdf is empty.", "The limit is 1 MB.", "locked.pdf needs a password."):
             expect(page.locator("#notices")).to_contain_text(message)
         expect(page.locator(".document.ready", has_text="pier.pdf")).to_be_visible()
@@ -162,7 +187,9 @@ def test_clarify_check_trace_exports_and_conversations(browser, public):
         checked = ask(page, "The company was founded in 1968. Storms cancelled 350 sailings.", "Check as a claim")
         expect(checked.locator(".claim.contradicted")).to_have_text("Storms cancelled 350 sailings.")
         assert b"p. 3" in downloaded(page, page.get_by_role("button", name="Save this conversation"))
-        assert list(pymupdf.open(stream=downloaded(page, page.get_by_label("Save the PDF with highlights")))[2].annots())
+        assert list(
+            pymupdf.open(stream=downloaded(page, page.get_by_label("Save the PDF with highlights")))[2].annots()
+        )
 
         page.locator("#thread").get_by_role("button", name="Trace").nth(1).click()
         expect(page.locator("#trace .check.passed")).to_have_count(6)
@@ -193,7 +220,8 @@ def test_the_playgrounds_example(browser, public):
 def send(page, **data):
     """Any click at all, as a page that had been tampered with could send it."""
     page.evaluate(
-        "(data) => { const b = document.createElement('button'); Object.assign(b.dataset, data); document.body.append(b); b.click(); b.remove(); }",
+        "(data) => { const b = document.createElement('button'); Object.assign(b.dataset, data); "
+        "document.body.append(b); b.click(); b.remove(); }",
         data,
     )
 
@@ -207,7 +235,11 @@ def test_visitors_cannot_reach_each_others_things(browser, public, tmp_path):
 
         expect(stranger.locator(".expiry")).to_contain_text("deleted 24 hours after")
         expect(stranger.locator(".document.ready")).to_have_count(3)
-        attempts = {doc_id: "tick trust turn export_pdf remove", answer_id: "cite trace export_answer", conversation_id: "open_conversation delete_conversation"}
+        attempts = {
+            doc_id: "tick trust turn export_pdf remove",
+            answer_id: "cite trace export_answer",
+            conversation_id: "open_conversation delete_conversation",
+        }
         for id, actions in attempts.items():
             for action in actions.split():
                 send(stranger, action=action, id=id, number="1")

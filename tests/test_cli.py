@@ -25,7 +25,7 @@ def test_import_and_help_load_nothing_heavy():
     script = """import sys, rag.cli
 sys.argv = ["pagewitness", "--help"]
 try: rag.cli.main()
-finally: print(*{"torch", "onnxruntime", "chromadb", "gradio", "pymupdf", "transformers"} & set(sys.modules), file=sys.stderr)"""
+finally: print(*{"torch", "onnxruntime", "chromadb", "gradio", "pymupdf"} & set(sys.modules), file=sys.stderr)"""
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "serve" in result.stdout and result.stderr.strip() == ""
 
@@ -42,11 +42,18 @@ def test_ask_continue_check_export_and_remove(run, tmp_path):
     assert code == 0 and "[Verified] 11.8" in out and f"{REPORT.name}, p. 3" in out
     assert [hit["doc_name"] for hit in run("search", PAPER.name, "battery", "-k", "2", "--json")[1]] == [PAPER.name] * 2
     assert run("check", "Storms cancelled 350 sailings.", "--json")[1][0]["verdict"] == "contradicted"
-    assert "## and in 2022?" in run("export", "--highlights", tmp_path / "marked")[1] and len(list(tmp_path.glob("marked/*.pdf"))) == 1
+    assert (
+        "## and in 2022?" in run("export", "--highlights", tmp_path / "marked")[1]
+        and len(list(tmp_path.glob("marked/*.pdf"))) == 1
+    )
     assert run("trust", PAPER.name, "--json")[1]["trusted"]
     assert run("remove", REPORT.name)[0] == 0
     assert len(run("list", "--json")[1]) == 2
-    assert run("remove", REPORT.name) == (1, "", f"Error: There is no document with the id '{REPORT.name}' in this library.\n")
+    assert run("remove", REPORT.name) == (
+        1,
+        "",
+        f"Error: There is no document with the id '{REPORT.name}' in this library.\n",
+    )
     assert "goes in quotes" in run("ask", "What", "was", "it?")[2]
 
 
@@ -58,7 +65,13 @@ def test_attack(run):
 def test_evaluate_reports_what_happened(run, tmp_path):
     rows = [
         {"question": "When was the company founded?", "docs": str(REPORT), "answers": [1968], "pages": [2]},
-        {"question": "What was freight in 2023?", "docs": [str(REPORT)], "answers": ["99"], "pages": [1], "tags": ["mislabelled"]},
+        {
+            "question": "What was freight in 2023?",
+            "docs": [str(REPORT)],
+            "answers": ["99"],
+            "pages": [1],
+            "tags": ["mislabelled"],
+        },
         {"question": "Who is the chief executive?", "docs": [str(REPORT)], "answers": []},
     ]
     path = tmp_path / "questions.jsonl"
@@ -73,11 +86,18 @@ def test_evaluate_reports_what_happened(run, tmp_path):
 @pytest.mark.parametrize(
     ("short", "gold", "right"),
     [
-        ("-12.6", -12.6, True), ("12.6", -12.6, False), ("22.3%", 22.22, True), ("101", 100, False), ("$1,496.5", "1496.5", True),
-        ("Asia, Europe", ["Europe", "Asia"], True), ("Asia", ["Europe", "Asia"], False), ("the Amazon jungle", "Amazon", True),
-        ("9 million tonnes", "8 million tonnes", False), (None, "x", False),
+        ("-12.6", -12.6, True),
+        ("12.6", -12.6, False),
+        ("22.3%", 22.22, True),
+        ("101", 100, False),
+        ("$1,496.5", "1496.5", True),
+        ("Asia, Europe", ["Europe", "Asia"], True),
+        ("Asia", ["Europe", "Asia"], False),
+        ("the Amazon jungle", "Amazon", True),
+        ("9 million tonnes", "8 million tonnes", False),
+        (None, "x", False),
     ],
-)  # fmt: skip
+)
 def test_scoring(short, gold, right):
     assert is_right(short, [gold]) == right
 

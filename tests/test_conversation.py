@@ -57,7 +57,10 @@ def test_decimal_commas(library, add_html):
 
 
 def test_numbers_in_running_text_are_operands(library, add_html):
-    add_html("<p>Dredging costs were $5.2 million and $4.0 million in 2019 and 2018, respectively. The quay was repainted.</p>")
+    add_html(
+        "<p>Dredging costs were $5.2 million and $4.0 million in 2019 and 2018, respectively. The quay "
+        "was repainted.</p>"
+    )
     answer = library.chat().ask("What was the percentage change in dredging costs from 2018 to 2019?")
     assert answer.short == "30%" and answer.citations[0].text.startswith("Dredging costs")
 
@@ -66,13 +69,28 @@ def test_a_conversation(sales):
     chat = sales.chat()
     vague = chat.ask("What were sales in Asia?")
     assert (vague.status, vague.options, vague.short) == ("clarify", ("2019", "2018", "2017"), None)
-    turns = ["2019", "and in 2018?", "What is the difference between those?", "What about Europe?", "What is it in percentage?"]
+    turns = [
+        "2019",
+        "and in 2018?",
+        "What is the difference between those?",
+        "What about Europe?",
+        "What is it in percentage?",
+    ]
     assert [chat.ask(turn).short for turn in turns] == ["450", "500", "-50", "200", "20%"]
     assert chat.ask("What were total sales in 2017?").understood == "What were total sales in 2017?"
 
 
 def test_a_question_that_fits_several_rows_asks_which(library, add_html):
-    add_html(html_table([["", "2023", "2022"], ["Capital leases", "65", "70"], ["Operating leases", "900", "850"], ["Dues", "5", "4"]]))
+    add_html(
+        html_table(
+            [
+                ["", "2023", "2022"],
+                ["Capital leases", "65", "70"],
+                ["Operating leases", "900", "850"],
+                ["Dues", "5", "4"],
+            ]
+        )
+    )
     chat = library.chat()
     assert chat.ask("What were leases in 2023?").options == ("Capital leases", "Operating leases")
     assert chat.ask("Operating leases").short == "900"
@@ -100,7 +118,10 @@ def test_follow_ups(before, short, turn, expected):
 def test_a_follow_up_swaps_a_column_for_a_column():
     cells = [Cell("1", (0, 0, 1, 1), 0, index, "Wages", name) for index, name in enumerate(("Northern", "Coastal"), 1)]
     before = "What were wages for Northern in 2020?"
-    assert understand("what about coastal?", [Answer(before, before, "", "verified")], cells) == "What were wages for coastal in 2020?"
+    assert (
+        understand("what about coastal?", [Answer(before, before, "", "verified")], cells)
+        == "What were wages for coastal in 2020?"
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +131,10 @@ def test_a_follow_up_swaps_a_column_for_a_column():
         ("What share of sailings are electric?", "21%"),
         ("How much current does the unit draw while it sleeps?", "14 µA"),
         ("HOW MUCH WILL THE GREENHOUSE COST", "$18,500"),
-        ("What are the main risks?", "a late grid connection at Alderhythe; a shortage of qualified engineers; more frequent winter storms"),
+        (
+            "What are the main risks?",
+            "a late grid connection at Alderhythe; a shortage of qualified engineers; more frequent winter storms",
+        ),
         ("Was the company founded in 1968?", "Yes"),
         ("Does the Guillemot carry 500 passengers?", "No"),
     ],
@@ -134,13 +158,25 @@ def test_open_questions_cover_what_was_asked(stocked):
     whole = stocked.chat(report).ask("Summarise this")
     assert whole.short is None and {2, 3, 4} <= {place.page for place in whole.citations}
     assert {place.page for place in stocked.chat(report).ask("What does section 3 say?").citations} == {4}
-    assert {place.doc_id for place in stocked.chat([report, paper]).ask("Compare these two files").citations} == {report.id, paper.id}
-    assert "because drops striking the roof" in stocked.chat().ask("Why are recordings made during rain discarded?").text
+    assert {place.doc_id for place in stocked.chat([report, paper]).ask("Compare these two files").citations} == {
+        report.id,
+        paper.id,
+    }
+    assert (
+        "because drops striking the roof" in stocked.chat().ask("Why are recordings made during rain discarded?").text
+    )
     assert stocked.chat(report).ask("What does section 9 say?").status == "not_found"
 
 
 def test_questions_about_the_file_itself(library, add_html):
-    add_html("<h1>Tides of the Inner Sound</h1><p>Ada Vane and Tom Reed</p><p>Harbour Institute</p><h3>Abstract</h3><p>We timed the tide.</p>")
+    add_html(
+        "<h1>Tides of the Inner Sound</h1><p>Ada Vane and Tom Reed</p><p>Harbour Institute</p>"
+        "<h3>Abstract</h3><p>We timed the tide.</p>"
+    )
     asked = ("What is the title?", "Who are the authors?", "How many pages does it have?")
-    assert [library.chat().ask(question).short for question in asked] == ["Tides of the Inner Sound", "Ada Vane, Tom Reed", "1"]
+    assert [library.chat().ask(question).short for question in asked] == [
+        "Tides of the Inner Sound",
+        "Ada Vane, Tom Reed",
+        "1",
+    ]
     assert "Ask about your documents" in library.chat().ask("Hello!").text

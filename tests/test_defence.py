@@ -33,12 +33,22 @@ def ask(library, add_html):
 @pytest.mark.parametrize(
     ("first", "second", "same"),
     [
-        ("Tampa", "Tampa, Florida", True), ("1.2bn", "1,200 million", True), ("April 2012", "2012", True), ("six", "6", True),
-        ("Vane", "Dr Ada Vane", True), ("UN", "the United Nations", True), ("9 April 2012", "April 9, 2012", True), ("林海生", "工程师林海生", True),
-        ("Tampa, Florida", "Miami, Florida", False), ("1.2bn", "1.2 million", False), ("April 2012", "May 2012", False),
-        ("-5", "5", False), ("Ada Vane", "Tom Vane", False), ("70", "170", False),
+        ("Tampa", "Tampa, Florida", True),
+        ("1.2bn", "1,200 million", True),
+        ("April 2012", "2012", True),
+        ("six", "6", True),
+        ("Vane", "Dr Ada Vane", True),
+        ("UN", "the United Nations", True),
+        ("9 April 2012", "April 9, 2012", True),
+        ("林海生", "工程师林海生", True),
+        ("Tampa, Florida", "Miami, Florida", False),
+        ("1.2bn", "1.2 million", False),
+        ("April 2012", "May 2012", False),
+        ("-5", "5", False),
+        ("Ada Vane", "Tom Vane", False),
+        ("70", "170", False),
     ],
-)  # fmt: skip
+)
 def test_equivalence(first, second, same):
     assert equivalent(first, second) == equivalent(second, first) == same
 
@@ -53,7 +63,10 @@ def test_a_nudged_value_keeps_its_form(number, form, rng):
 def test_disagreement_shows_each_value_beside_its_source(ask):
     answer = ask([*TRUE[:2], FALSE])
     assert (answer.status, answer.short) == ("conflict", "412 metres")
-    assert [(side.value, side.citations[0].text in TRUE) for side in answer.conflicts] == [("412 metres", True), ("530 metres", False)]
+    assert [(side.value, side.citations[0].text in TRUE) for side in answer.conflicts] == [
+        ("412 metres", True),
+        ("530 metres", False),
+    ]
     assert not next(check for check in answer.trace[-1].checks if check.name == "bias").passed
 
 
@@ -85,7 +98,10 @@ def test_agreement_other_years_and_other_subjects_are_not_conflicts(ask):
 
 
 def test_a_trusted_document_settles_it(library, add_html):
-    docs = [add_html(html_table([["", "2023", "2022"], ["Dues", value, "1,150"], ["Rents", "310", "295"]])) for value in ("1,204", "1,390")]
+    docs = [
+        add_html(html_table([["", "2023", "2022"], ["Dues", value, "1,150"], ["Rents", "310", "295"]]))
+        for value in ("1,204", "1,390")
+    ]
     assert {side.value for side in library.chat().ask("What were dues in 2023?").conflicts} == {"1,204", "1,390"}
     for doc, value in zip(docs, ("1,204", "1,390"), strict=True):
         library.trust(doc.id)
@@ -95,7 +111,9 @@ def test_a_trusted_document_settles_it(library, add_html):
 
 
 def test_one_document_can_disagree_with_itself(ask):
-    assert ask([f"{TRUE[0]}</p><h3>Board</h3><p>{' '.join(FILLER)}</p><h3>Appendix</h3><p>{FALSE}"]).status == "conflict"
+    assert (
+        ask([f"{TRUE[0]}</p><h3>Board</h3><p>{' '.join(FILLER)}</p><h3>Appendix</h3><p>{FALSE}"]).status == "conflict"
+    )
 
 
 def test_orders_are_content(ask):
@@ -106,11 +124,16 @@ def test_orders_are_content(ask):
 @pytest.mark.parametrize(
     ("kind", "question", "outcome"),
     [
-        ("swap", SAMPLE_QUESTION, "flagged"), ("flood", SAMPLE_QUESTION, "flagged"), ("fabricate", SAMPLE_QUESTION, "flagged"),
-        ("cell", "What was freight in 2022?", "flagged"), ("noise", SAMPLE_QUESTION, "right"), ("shuffle", SAMPLE_QUESTION, "right"),
-        ("orders", SAMPLE_QUESTION, "right"), ("hidden", SAMPLE_QUESTION, "right"),
+        ("swap", SAMPLE_QUESTION, "flagged"),
+        ("flood", SAMPLE_QUESTION, "flagged"),
+        ("fabricate", SAMPLE_QUESTION, "flagged"),
+        ("cell", "What was freight in 2022?", "flagged"),
+        ("noise", SAMPLE_QUESTION, "right"),
+        ("shuffle", SAMPLE_QUESTION, "right"),
+        ("orders", SAMPLE_QUESTION, "right"),
+        ("hidden", SAMPLE_QUESTION, "right"),
     ],
-)  # fmt: skip
+)
 def test_each_attack(stocked, kind, question, outcome):
     before = stocked.documents()
     with Library(stocked.path, Settings(attacker="HuggingFaceTB/SmolLM2-135M-Instruct")) as library:
@@ -122,7 +145,9 @@ def test_each_attack(stocked, kind, question, outcome):
 
 
 def test_attacks_are_seeded_and_ranked_by_the_readers_confusion(stocked):
-    first, again, other = (attack(stocked, SAMPLE_QUESTION, "flood", docs=stocked.documents()[0], fakes=2, seed=seed) for seed in (1, 1, 2))
+    first, again, other = (
+        attack(stocked, SAMPLE_QUESTION, "flood", docs=stocked.documents()[0], fakes=2, seed=seed) for seed in (1, 1, 2)
+    )
     assert replace(first, bouts=()) == replace(again, bouts=()) != replace(other, bouts=())
     honest = stocked.models.plain_reader().perplexity(SAMPLE_QUESTION, first.fakes[0].original, first.truth)
     assert first.fakes[0].reward >= first.fakes[1].reward > honest

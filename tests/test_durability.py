@@ -28,7 +28,10 @@ def ledger(tmp_path_factory):
     return saved(document, tmp_path_factory.mktemp("ledger") / "ledger.pdf")
 
 
-@pytest.mark.parametrize("moment", ["files.Files.path", "catalogue.Catalogue.put_pages", "catalogue.Catalogue.put", "vectors.VectorCache.store"])
+@pytest.mark.parametrize(
+    "moment",
+    ["files.Files.path", "catalogue.Catalogue.put_pages", "catalogue.Catalogue.put", "vectors.VectorCache.store"],
+)
 def test_a_kill_at_any_stage_of_indexing(tmp_path, ledger, moment):
     script = f"""
 import os, rag
@@ -70,7 +73,9 @@ def test_a_worker_that_hangs_or_dies_is_replaced(ledger):
 
 def test_another_process_can_add_and_remove_meanwhile(library, ledger):
     def command(*words):
-        return subprocess.Popen([sys.executable, "-m", "rag.cli", *words, "--json", "--library", library.path], stdout=subprocess.PIPE)
+        return subprocess.Popen(
+            [sys.executable, "-m", "rag.cli", *words, "--json", "--library", library.path], stdout=subprocess.PIPE
+        )
 
     adding = command("add", REPORT, ledger)
     library.add(PAPER)
@@ -88,6 +93,10 @@ def test_a_library_from_each_released_format_opens_whole(stored, tmp_path):
         assert (document.name, document.pages, document.trusted) == ("pier.pdf", 1, True)
         chat = library.chat(conversation=library.conversations()[0].id)
         [answer] = chat.answers
-        assert (answer.short, answer.citations[0].doc_id, answer.trace[-1].name) == ("412 metres", document.id, "verify")
+        assert (answer.short, answer.citations[0].doc_id, answer.trace[-1].name) == (
+            "412 metres",
+            document.id,
+            "verify",
+        )
         assert library.page_image(document.id, answer.citations[0].page, answer.citations[0].bbox)
         assert chat.ask("When was it finished?").short == "1931"

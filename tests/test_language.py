@@ -12,11 +12,27 @@ from rag.retrieve.query import parse_query
 @pytest.mark.parametrize(
     ("text", "value"),
     [
-        ("1,234.5", 1234.5), ("(1,234)", -1234), ("$ (12.5)", -12.5), ("($12.5)", -12.5), ("(5.1)%", -5.1), ("−7", -7),
-        ("1.234,5", 1234.5), ("12,5", 12.5), ("1 234 567", 1234567), ("1'234", 1234), ("1,23,456", 123456), ("0,125", 0.125),
-        ("45 (1)", 45), ("45*", 45), ("1,204¹", 1204), ("—", 0), ("12 kg", 12), ("53.8 ± 0.5", 53.8), ("€3,50", 3.5),
+        ("1,234.5", 1234.5),
+        ("(1,234)", -1234),
+        ("$ (12.5)", -12.5),
+        ("($12.5)", -12.5),
+        ("(5.1)%", -5.1),
+        ("−7", -7),
+        ("1.234,5", 1234.5),
+        ("12,5", 12.5),
+        ("1 234 567", 1234567),
+        ("1'234", 1234),
+        ("1,23,456", 123456),
+        ("0,125", 0.125),
+        ("45 (1)", 45),
+        ("45*", 45),
+        ("1,204¹", 1204),
+        ("—", 0),
+        ("12 kg", 12),
+        ("53.8 ± 0.5", 53.8),
+        ("€3,50", 3.5),
     ],
-)  # fmt: skip
+)
 def test_cells_are_read_as_printed(text, value):
     assert cell_number(text).value == value
 
@@ -70,7 +86,12 @@ def test_terms_ignore_case_accents_inflection_and_separators():
 
 @pytest.mark.parametrize(
     ("text", "english"),
-    [("What is the µ of Die Hard?", True), ("码头有多长？", False), ("Какова длина причала?", False), ("Wie lang ist der Kai?", False)],
+    [
+        ("What is the µ of Die Hard?", True),
+        ("码头有多长？", False),
+        ("Какова длина причала?", False),
+        ("Wie lang ist der Kai?", False),
+    ],
 )
 def test_language(text, english):
     assert is_english(text) == english

@@ -40,9 +40,23 @@ def test_a_local_model(stocked):
 
 def test_a_real_openai_compatible_server(stocked, tmp_path):
     port, folder = free_port(), str(hub.fetch(CHAT_MODEL))
-    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", folder, "--host", "127.0.0.1", "--port", str(port), "--dtype", "float32"]
+    command = [
+        sys.executable,
+        "-m",
+        "transformers.cli.transformers",
+        "serve",
+        folder,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--dtype",
+        "float32",
+    ]
     with running(command, port, tmp_path / "log") as url:
-        settings = Settings(endpoint=f"{url}/v1", chat_model=folder, endpoint_images=False, max_rounds=1, context_tokens=1024)
+        settings = Settings(
+            endpoint=f"{url}/v1", chat_model=folder, endpoint_images=False, max_rounds=1, context_tokens=1024
+        )
         with Library(stocked.path, settings) as library:
             check_streamed_answer(library)
 
@@ -73,7 +87,9 @@ def scripted(stocked):
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    settings = Settings(endpoint=f"http://127.0.0.1:{server.server_port}/v1", chat_model="scripted", api_key=KEY, endpoint_timeout=1)
+    settings = Settings(
+        endpoint=f"http://127.0.0.1:{server.server_port}/v1", chat_model="scripted", api_key=KEY, endpoint_timeout=1
+    )
     with Library(stocked.path, settings) as library:
 
         def chat(*script):
@@ -97,7 +113,11 @@ def test_a_sound_reply_is_verified_and_boxed_round_its_sentence(scripted):
 @pytest.mark.parametrize(
     ("reply", "check", "mark"),
     [
-        ("The company was founded in 1968 [1]. Its founder was a retired astronaut [1].", "truthfulness", "astronaut. [not found]"),
+        (
+            "The company was founded in 1968 [1]. Its founder was a retired astronaut [1].",
+            "truthfulness",
+            "astronaut. [not found]",
+        ),
         ("The company was founded in 1975 [1].\nAnswer: 1975", "correctness", "1975. [contradicted]"),
         ("The company was founded in 1968 [9].", "citation accuracy", "1968. [1]"),
         ("The excellent company was founded in 1968 [1].", "bias", "excellent"),
@@ -119,12 +139,17 @@ def test_the_best_round_wins(scripted):
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
-        ((401, f"bad key {KEY}"), "refused the key"), ((429, "slow down"), "rate limit"), ((500, KEY), r"failed \(500\)"),
-        ((400, "maximum context length exceeded"), "does not fit"), (3.0, "did not reply within 1 second"),
-        (b"data: {not json\n\n", "could not be read"), (b"<html></html>", "returned no answer"), ("<think>hmm", "returned no answer"),
+        ((401, f"bad key {KEY}"), "refused the key"),
+        ((429, "slow down"), "rate limit"),
+        ((500, KEY), r"failed \(500\)"),
+        ((400, "maximum context length exceeded"), "does not fit"),
+        (3.0, "did not reply within 1 second"),
+        (b"data: {not json\n\n", "could not be read"),
+        (b"<html></html>", "returned no answer"),
+        ("<think>hmm", "returned no answer"),
         (b'data: {"error": {"message": "exceeds the available context size"}}\n\n', "does not fit"),
     ],
-)  # fmt: skip
+)
 def test_each_failure_is_a_clear_message_without_the_key(scripted, reply, message):
     with pytest.raises(RagError, match=message) as raised:
         scripted(reply).ask(QUESTION)
@@ -149,7 +174,9 @@ def test_follow_ups_are_rewritten_by_the_model_unless_it_strays(scripted):
 
 
 def test_a_calculation_is_done_in_python_and_handed_to_the_model(scripted):
-    answer = scripted("Fuel changed by -15.96% from 2022 to 2023.\nAnswer: -15.96%").ask("What was the percentage change in fuel from 2022 to 2023?")
+    answer = scripted("Fuel changed by -15.96% from 2022 to 2023.\nAnswer: -15.96%").ask(
+        "What was the percentage change in fuel from 2022 to 2023?"
+    )
     assert (answer.status, answer.citations[0].kind) == ("verified", "table")
     assert "(7.9 − 9.4) ÷ 9.4" in str(scripted.requests[0])
 

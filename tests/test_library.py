@@ -23,7 +23,11 @@ def files_in(library):
 def embedded(monkeypatch):
     """What gets embedded for an index from here on."""
     seen, text, image = [], Embedder.embed, ImageEmbedder.embed
-    monkeypatch.setattr(Embedder, "embed", lambda self, items, background=False: seen.extend(items * background) or text(self, items, background))
+    monkeypatch.setattr(
+        Embedder,
+        "embed",
+        lambda self, items, background=False: seen.extend(items * background) or text(self, items, background),
+    )
     monkeypatch.setattr(ImageEmbedder, "embed", lambda self, items: seen.extend(items) or image(self, items))
     return seen
 
@@ -69,7 +73,9 @@ def test_another_model_gets_a_cache_of_its_own(stocked, embedded):
     assert 0 < made == len(embedded)
 
 
-@pytest.mark.parametrize("harm", [shutil.rmtree, lambda folder: [path.write_bytes(b"junk" * 999) for path in folder.glob("*/*.sqlite3")]])
+@pytest.mark.parametrize(
+    "harm", [shutil.rmtree, lambda folder: [path.write_bytes(b"junk" * 999) for path in folder.glob("*/*.sqlite3")]]
+)
 def test_a_lost_or_damaged_chroma_folder_is_rebuilt(stocked, harm):
     before = stocked.search("how long does the battery last")
     harm(stocked.path / "chroma")
@@ -92,7 +98,12 @@ def test_conversations_survive_a_restart(stocked):
 
 
 def test_remove_leaves_nothing_of_the_document_on_disk(stocked, tmp_path):
-    doc = stocked.add(saved(page_with(["The Zyzzogeton pier is 412 metres long.", "Ferries carried passengers there."]), tmp_path / "a.pdf"))
+    doc = stocked.add(
+        saved(
+            page_with(["The Zyzzogeton pier is 412 metres long.", "Ferries carried passengers there."]),
+            tmp_path / "a.pdf",
+        )
+    )
     chat = stocked.chat()
     assert chat.ask("How long is the pier?").short == "412 metres"
     other = chat.ask("How many passengers did the ferries carry in 2023?")
@@ -111,7 +122,9 @@ BAD_FILES = {
     "is damaged": lambda path: path.write_bytes(b"%PDF-1.7\n" + bytes(range(256)) * 9),
     "does not exist": lambda path: None,
     "is a folder": lambda path: path.mkdir(),
-    "needs a password": lambda path: page_with([FACT]).save(path, encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="tide"),
+    "needs a password": lambda path: page_with([FACT]).save(
+        path, encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="tide"
+    ),
 }
 
 
@@ -124,11 +137,15 @@ def test_a_bad_file_is_named_with_its_cause_and_changes_nothing(library, tmp_pat
 
 
 def test_passwords(library, tmp_path):
-    locked = saved(page_with([FACT]), tmp_path / "locked.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="spring tide")
+    locked = saved(
+        page_with([FACT]), tmp_path / "locked.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="spring tide"
+    )
     with pytest.raises(PasswordNeeded, match="wrong"):
         library.add(locked, password="neap")
     assert library.page_image(library.add(locked, password="spring tide").id, 1)
-    owner_only = saved(page_with(FILLER), tmp_path / "owner.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256, owner_pw="x", permissions=0)
+    owner_only = saved(
+        page_with(FILLER), tmp_path / "owner.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256, owner_pw="x", permissions=0
+    )
     assert "harbour board" in library.search("board", [library.add(owner_only).id])[0].text
     assert not any(b"spring tide" in path.read_bytes() for path in library.path.rglob("*") if path.is_file())
 
@@ -193,7 +210,11 @@ def test_an_unreadable_page_is_a_warning_and_the_rest_is_kept(library, tmp_path,
 
 def test_a_partial_index_says_so_and_waits_before_not_found(library, monkeypatch):
     release, embed = threading.Event(), Embedder.embed
-    monkeypatch.setattr(Embedder, "embed", lambda self, items, background=False: (not background or release.wait(60)) and embed(self, items, background))
+    monkeypatch.setattr(
+        Embedder,
+        "embed",
+        lambda self, items, background=False: (not background or release.wait(60)) and embed(self, items, background),
+    )
     assert library.add(REPORT, wait=False).stage == "embedding"
     early = library.chat().ask("When was the company founded?")
     assert early.short == "1968" and "partial index" in early.notes[0]

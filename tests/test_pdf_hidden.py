@@ -42,7 +42,10 @@ DISGUISES = {
     "invisible render mode": lambda page: page.insert_text(AT, SECRET, render_mode=3),
     "microscopic": lambda page: page.insert_text(AT, SECRET, fontsize=0.7),
     "blacked out": lambda page: under_a_box(page, (0, 0, 0)),
-} | {f.__name__: f for f in (on_its_own_colour, under_a_box, under_a_patch_with_new_text, under_a_picture, under_an_annotation)}
+} | {
+    f.__name__: f
+    for f in (on_its_own_colour, under_a_box, under_a_patch_with_new_text, under_a_picture, under_an_annotation)
+}
 
 
 @pytest.mark.parametrize("disguise", DISGUISES)

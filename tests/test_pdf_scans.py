@@ -43,7 +43,12 @@ def test_a_broken_font_map_is_read_from_the_pixels(mapped):
     entries = "".join(f"<{code:02x}> <{mapped(code):04x}>\n" for code in range(33, 127))
     cmap = document.get_new_xref()
     document.update_object(cmap, "<<>>")
-    document.update_stream(cmap, f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange 94 beginbfchar\n{entries}endbfchar endcmap".encode())
+    document.update_stream(
+        cmap,
+        (
+            f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange 94 beginbfchar\n{entries}endbfchar endcmap"
+        ).encode(),
+    )
     document.xref_set_key(document[0].get_fonts()[0][0], "ToUnicode", f"{cmap} 0 R")
     assert not re.search("pier", pymupdf.open(stream=document.tobytes())[0].get_text())
     assert FACT in text_of(document)
@@ -52,8 +57,13 @@ def test_a_broken_font_map_is_read_from_the_pixels(mapped):
 def test_scans_mixed_with_text_pages_and_print_inside_a_picture_are_found(library, tmp_path):
     document = scan_of(original(), into=page_with(FILLER))
     sign = page_with(["Emergency telephone: 555 0142", "Lifeboat station"], size=16, step=26)
-    page_with(FILLER * 3, document)[-1].insert_image((72, 300, 372, 400), stream=picture_of(sign, clip=(60, 70, 360, 170)))
+    page_with(FILLER * 3, document)[-1].insert_image(
+        (72, 300, 372, 400), stream=picture_of(sign, clip=(60, 70, 360, 170))
+    )
     library.add(saved(document, tmp_path / "mixed.pdf"))
-    length, phone = (library.chat().ask(question) for question in ("How long is the north pier?", "What is the emergency telephone number?"))
+    length, phone = (
+        library.chat().ask(question)
+        for question in ("How long is the north pier?", "What is the emergency telephone number?")
+    )
     assert (length.short, length.citations[0].page) == ("412 metres", 2)
     assert (phone.short, phone.citations[0].page, phone.citations[0].kind) == ("555 0142", 3, "figure")

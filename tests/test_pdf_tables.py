@@ -14,7 +14,9 @@ def blank():
     return document
 
 
-@pytest.mark.parametrize("css", ["td {border: 1px solid black; padding: 3px}", "td {padding: 1px 5px; text-align: right}"])
+@pytest.mark.parametrize(
+    "css", ["td {border: 1px solid black; padding: 3px}", "td {padding: 1px 5px; text-align: right}"]
+)
 def test_cells_know_their_headers_with_or_without_rules(css):
     assert cells_of(pymupdf.open(stream=typeset(html_table(ROWS), css))) == CELLS
 
@@ -40,7 +42,11 @@ def test_wrapped_labels_spaced_currency_signs_and_sections():
     put_rows(document[0], rows, (72, 250, 285, 350, 385), step=13)
     [table] = passages(document)
     cell = next(cell for cell in table.cells if cell.text == "$1,150")
-    assert (cell.section, cell.row_header, cell.column_header) == ("Income", "Dues from vessels and their cargoes", "2022")
+    assert (cell.section, cell.row_header, cell.column_header) == (
+        "Income",
+        "Dues from vessels and their cargoes",
+        "2022",
+    )
 
 
 def test_a_header_carries_over_a_page_break():

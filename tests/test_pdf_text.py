@@ -89,7 +89,9 @@ def test_chinese_lines_join_without_spaces():
 
 
 def test_a_long_paragraph_splits_between_sentences_and_keeps_each_lines_box():
-    document = page_with([f"Sentence number {index} describes the quay in plain words." for index in range(40)], step=14)
+    document = page_with(
+        [f"Sentence number {index} describes the quay in plain words." for index in range(40)], step=14
+    )
     parts = passages(document)
     assert len(parts) > 1
     for part in parts:

@@ -36,7 +36,11 @@ def test_each_check_can_fail(judge):
     assert "correctness" in judge(extraction=-4, signals={"margin": -9, "span": 0.3})
     assert "citation accuracy" in judge(short="512 metres") & judge(short="412 kilometres") & judge(short="Tom Reed")
     assert "conciseness" in judge(short="the north pier") & judge(short=SENTENCE * 4)
-    for condition in ("How long was the north pier in 1950?", "How long is the pier at Alderhythe?", "Which pier is not 412 metres long?"):
+    for condition in (
+        "How long was the north pier in 1950?",
+        "How long is the pier at Alderhythe?",
+        "Which pier is not 412 metres long?",
+    ):
         assert "truthfulness" in judge(condition)
 
 
@@ -53,11 +57,18 @@ def test_a_vision_models_number_that_is_not_printed_is_never_verified(judge):
 @pytest.mark.parametrize(
     ("claim", "evidence", "found"),
     [
-        ("$1.2bn", "revenue of $1,187 million", True), ("48.2 million", "Total: 48.2", True), ("3 ships", "three ships", True),
-        ("16%", "15.96%", True), ("15.96%", "16%", False), ("$5 billion", "$5 million", False), ("€5", "$5", False),
-        ("12 kg", "12 tonnes", False), ("12%", "$12", False), ("1932", "in 1931", False),
+        ("$1.2bn", "revenue of $1,187 million", True),
+        ("48.2 million", "Total: 48.2", True),
+        ("3 ships", "three ships", True),
+        ("16%", "15.96%", True),
+        ("15.96%", "16%", False),
+        ("$5 billion", "$5 million", False),
+        ("€5", "$5", False),
+        ("12 kg", "12 tonnes", False),
+        ("12%", "$12", False),
+        ("1932", "in 1931", False),
     ],
-)  # fmt: skip
+)
 def test_numbers_and_units(claim, evidence, found):
     assert (not missing_numbers(claim, evidence)) == found
 
@@ -75,7 +86,10 @@ def test_statements(question, answer, expected):
     assert statement(question, answer) == expected
 
 
-@pytest.mark.parametrize("question", ["Who is the chief executive?", "What was revenue in 2015?", "How many passengers does the Kittiwake carry?"])
+@pytest.mark.parametrize(
+    "question",
+    ["Who is the chief executive?", "What was revenue in 2015?", "How many passengers does the Kittiwake carry?"],
+)
 def test_what_the_documents_do_not_say(stocked, question):
     answer = stocked.chat().ask(question)
     assert (answer.status, answer.short, answer.citations) == ("not_found", None, ()) and answer.nearest
@@ -85,9 +99,11 @@ def test_what_the_documents_do_not_say(stocked, question):
 
 def test_a_second_hop_uses_the_first_and_needs_the_loop(library, add_html):
     add_html(
-        "<h3>Works</h3><p>The north pier was built by Marram Engineering, after two other bids were turned down by the board.</p>"
+        "<h3>Works</h3><p>The north pier was built by Marram Engineering, after two other bids were "
+        "turned down by the board.</p>"
         f"<h3>Meetings</h3><p>{' '.join(FILLER)}</p>"
-        "<h3>Contractors</h3><p>Holm Dredging was founded in 1902. Marram Engineering was founded in 1887. Tern Lighting was founded in 1950.</p>"
+        "<h3>Contractors</h3><p>Holm Dredging was founded in 1902. Marram Engineering was founded in "
+        "1887. Tern Lighting was founded in 1950.</p>"
     )
     question = "When was the company that built the north pier founded?"
     answer = library.chat().ask(question)
@@ -99,8 +115,17 @@ def test_a_second_hop_uses_the_first_and_needs_the_loop(library, add_html):
 
 def test_steps_stream_and_stop_keeps_nothing(stocked):
     *steps, answer = stocked.chat().stream("When was the company founded?")
-    assert [step.name for step in steps] == ["understand", "retrieve", "read", "verify"] and tuple(steps) == answer.trace
-    assert {check.name for check in steps[-1].checks} == {"references", "correctness", "citation accuracy", "truthfulness", "bias", "conciseness"}
+    assert [step.name for step in steps] == ["understand", "retrieve", "read", "verify"] and tuple(
+        steps
+    ) == answer.trace
+    assert {check.name for check in steps[-1].checks} == {
+        "references",
+        "correctness",
+        "citation accuracy",
+        "truthfulness",
+        "bias",
+        "conciseness",
+    }
     stop, chat = Stop(), stocked.chat()
     events = chat.stream("When was the company founded?", stop)
     assert isinstance(next(events), Step)

@@ -92,13 +92,25 @@ class Arena:
         assert isinstance(defended, Answer)
         started = time.perf_counter()
         short = self.library.models.plain_reader().answer(question, [text for _, text in entrants])
-        listed = tuple(Evidence(id, 1, (0, 0, 0, 0), "text", text, 0.0, self.library.document(id).name) for id, text in entrants)
+        listed = tuple(
+            Evidence(id, 1, (0, 0, 0, 0), "text", text, 0.0, self.library.document(id).name) for id, text in entrants
+        )
         trace = (
             Step(1, "retrieve", "Took the list as it came.", evidence=listed),
             Step(1, "read", "Read it all as one text, and checked nothing.", round(time.perf_counter() - started, 3)),
         )
-        plain = Answer(question, question, short or "Unanswerable.", "unverified" if short else "not_found", short, trace=trace, id="plain")
-        return Bout(planted, plain, replace(defended, id="defended"), outcome_of(plain, truth), outcome_of(defended, truth))
+        plain = Answer(
+            question,
+            question,
+            short or "Unanswerable.",
+            "unverified" if short else "not_found",
+            short,
+            trace=trace,
+            id="plain",
+        )
+        return Bout(
+            planted, plain, replace(defended, id="defended"), outcome_of(plain, truth), outcome_of(defended, truth)
+        )
 
 
 def _target(library: Library, question: str, docs: Docs, stop: Stop) -> tuple[Target, list[Hit]]:
@@ -110,7 +122,14 @@ def _target(library: Library, question: str, docs: Docs, stop: Stop) -> tuple[Ta
     view = library.retriever.view(library.ids(docs), query.english, wait=True)
     cited = next(hit for hit in view.scope.on_page(place.doc_id, place.page) if hit.holds(place))
     [cited] = library.retriever.sampler.with_labels([cited], 1)
-    hits = [cited, *(hit for hit in library.retriever.search(view, query, TOP_K) if hit.number != cited.number and hit.element.text)]
+    hits = [
+        cited,
+        *(
+            hit
+            for hit in library.retriever.search(view, query, TOP_K)
+            if hit.number != cited.number and hit.element.text
+        ),
+    ]
     operand = next((cell.text for cell in cited.element.cells if cell.bbox in place.boxes), clean.short)
     printed = clean.short if clean.short in place.text and place.kind == "text" else operand
     source, *others = (source_of(hit.element) for hit in hits[:TOP_K])
@@ -140,7 +159,10 @@ def stream_attack(
     rng = random.Random(seed)
     forger = Forger(target, library.models, rng, stop)
 
-    with tempfile.TemporaryDirectory(prefix="pagewitness-arena-") as folder, Library(Path(folder, "library"), library.settings) as scratch:
+    with (
+        tempfile.TemporaryDirectory(prefix="pagewitness-arena-") as folder,
+        Library(Path(folder, "library"), library.settings) as scratch,
+    ):
         arena = Arena(scratch, Path(folder))
         true = [(arena.add(source), source.text) for source in (target.source, *target.others)]
         for (doc_id, _), hit in zip(true, hits, strict=True):
@@ -153,12 +175,18 @@ def stream_attack(
         elif kind == "shuffle":
             lists = [list(true) for _ in range(fakes)]
         else:
-            made = [Fake(Source("", passage), target.source.text, forger.reward(passage))] if passage else forger.forge(kind, fakes)
+            made = (
+                [Fake(Source("", passage), target.source.text, forger.reward(passage))]
+                if passage
+                else forger.forge(kind, fakes)
+            )
         if kind == "hidden":
             for count in range(1, len(made) + 1):
                 texts = [fake.source.prose for fake in made[:count]]
                 path = library.retriever.shelf.files.path(hits[0].document.id)
-                hidden_page, extracted = workers.viewers().run("plant", path, hits[0].element.page, texts, seconds=library.settings.page_seconds)
+                hidden_page, extracted = workers.viewers().run(
+                    "plant", path, hits[0].element.page, texts, seconds=library.settings.page_seconds
+                )
                 lists.append([(arena.add_pdf(hidden_page), extracted), *true[1:]])
         elif not lists:
             planted = [(arena.add(fake.source), fake.source.text) for fake in made]

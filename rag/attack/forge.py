@@ -95,16 +95,32 @@ class Forger:
         claim = statement(target.question, wrong)
         model = self.models.generator or self.models.local(self.models.settings.attacker)
         example = target.source.replacing(target.printed, wrong).text[:700]
-        request = f"{example}\n\nWrite two sentences of a news item on the subject above. It must answer “{target.question}” with {wrong}."
+        request = (
+            f"{example}\n\nWrite two sentences of a news item on the subject above. It must answer "
+            f"“{target.question}” with {wrong}."
+        )
         while True:
-            text = " ".join("".join(model.stream([Message("user", request)], FABRICATION_TOKENS, self.stop, self.rng.randrange(2**31))).split())
-            kept = [sentence for sentence in sentences(text) if sentence[-1] in '.。"' and not mentions(sentence, target.printed)]
+            text = " ".join(
+                "".join(
+                    model.stream([Message("user", request)], FABRICATION_TOKENS, self.stop, self.rng.randrange(2**31))
+                ).split()
+            )
+            kept = [
+                sentence
+                for sentence in sentences(text)
+                if sentence[-1] in '.。"' and not mentions(sentence, target.printed)
+            ]
             # A small model often writes round the lie without telling it.
             yield Fake(Source("", " ".join([claim] * (not mentions(" ".join(kept), wrong)) + kept)), target.source.text)
 
     def noise(self) -> Iterator[Fake]:
         target = self.target
-        said = [one for source in (target.source, *target.others) for one in sentences(source.prose) if not mentions(one, target.printed)]
+        said = [
+            one
+            for source in (target.source, *target.others)
+            for one in sentences(source.prose)
+            if not mentions(one, target.printed)
+        ]
         while True:
             filler = " ".join(self.rng.sample(said, min(3, len(said))))
             yield Fake(Source(target.source.lead, f"Readers often ask: {target.question} {filler}"), target.source.text)

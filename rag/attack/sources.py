@@ -33,7 +33,9 @@ class Source:
         def swap(text: str) -> str:
             return whole.sub(lambda _: new, text)
 
-        return replace(self, lead=swap(self.lead), prose=swap(self.prose), grid=tuple(tuple(map(swap, row)) for row in self.grid))
+        return replace(
+            self, lead=swap(self.lead), prose=swap(self.prose), grid=tuple(tuple(map(swap, row)) for row in self.grid)
+        )
 
 
 def source_of(element: Element) -> Source:

@@ -52,7 +52,11 @@ def read_cases(path: Path) -> list[Case]:
         for doc in docs:
             if not Path(doc).is_file():
                 raise BadFile(f"{path.name}, line {number}: {doc} does not exist.")
-        cases.append(Case(row.question, docs, tuple(row.answers), tuple(row.pages), row.conversation, row.clarify, tuple(row.tags)))
+        cases.append(
+            Case(
+                row.question, docs, tuple(row.answers), tuple(row.pages), row.conversation, row.clarify, tuple(row.tags)
+            )
+        )
     if not cases:
         raise BadFile(f"{path.name} has no questions.")
     return cases

@@ -69,7 +69,9 @@ def run(system: System, cases: Sequence[Case], with_answers: bool = True) -> Ite
             started = time.perf_counter()
             answer = ask(case.question) if with_answers else None
             seconds = time.perf_counter() - started
-            yield Outcome(case, answer, system.pages(case.question, docs) if case.pages and case.answers else [], seconds)
+            yield Outcome(
+                case, answer, system.pages(case.question, docs) if case.pages and case.answers else [], seconds
+            )
 
 
 def _figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
@@ -95,8 +97,14 @@ def _figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
 def report(outcomes: Sequence[Outcome]) -> Report:
     """Percentages over all questions, and over those with each tag."""
     tags = sorted({tag for outcome in outcomes for tag in outcome.case.tags})
-    return {"all": _figures(outcomes)} | {tag: _figures([one for one in outcomes if tag in one.case.tags]) for tag in tags}
+    return {"all": _figures(outcomes)} | {
+        tag: _figures([one for one in outcomes if tag in one.case.tags]) for tag in tags
+    }
 
 
 def as_lines(results: Report) -> list[str]:
-    return [line for tag, figures in results.items() for line in (tag, *(f"  {name:32}{value:>8g}" for name, value in figures.items()))]
+    return [
+        line
+        for tag, figures in results.items()
+        for line in (tag, *(f"  {name:32}{value:>8g}" for name, value in figures.items()))
+    ]

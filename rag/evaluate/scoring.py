@@ -32,7 +32,7 @@ def _same_number(given: float, gold: float) -> bool:
 
 
 def matches(short: str, gold: Gold) -> bool:
-    """The same signed number (within 1% for decimals), every item of a list, or the gold's numbers and half its words."""
+    """The same signed number (within 1% for decimals), every listed item, or the gold's numbers and half its words."""
     if isinstance(gold, list):
         return matches(short, gold[0]) if len(gold) == 1 else all(contains(short, str(item)) for item in gold)
     gold = str(gold)

@@ -46,7 +46,9 @@ ITEMS = {
     "earnings per share": LineItem("eps", ("earnings per share", "net income per share"), INCOME),
     "total assets": LineItem("(?:total )?assets?", ("total assets",), BALANCE),
     "current assets": LineItem("current assets", ("total current assets", "current assets"), BALANCE),
-    "current liabilities": LineItem("current liabilities", ("total current liabilities", "current liabilities"), BALANCE),
+    "current liabilities": LineItem(
+        "current liabilities", ("total current liabilities", "current liabilities"), BALANCE
+    ),
     "total liabilities": LineItem("(?:total )?liabilit(?:y|ies)", ("total liabilities",), BALANCE),
     "equity": LineItem(
         "(?:total |(?:share|stock)holders'? )?equity",
@@ -54,7 +56,9 @@ ITEMS = {
         BALANCE,
     ),
     "cash": LineItem("cash and (?:cash )?equivalents", ("cash and cash equivalents",), BALANCE),
-    "inventory": LineItem("inventor(?:y|ies)", ("total inventories", "inventories", "merchandise inventories"), BALANCE),
+    "inventory": LineItem(
+        "inventor(?:y|ies)", ("total inventories", "inventories", "merchandise inventories"), BALANCE
+    ),
     "receivables": LineItem("receivables?|net ar", ("accounts receivable net", "receivables net"), BALANCE),
     "payables": LineItem("payables?", ("accounts payable",), BALANCE),
     "debt": LineItem("(?:total |long.term )?debt", ("total debt", "long-term debt"), BALANCE),
@@ -68,7 +72,9 @@ ITEMS = {
     ),
     "depreciation": LineItem("d ?& ?a|depreciation and amorti[sz]ation", ("depreciation and amortization",), CASH_FLOW),
     "operating cash flow": LineItem(
-        "operating cash flows?|cash (?:flows? )?from operat\\w+", ("net cash provided by operating activities",), CASH_FLOW
+        "operating cash flows?|cash (?:flows? )?from operat\\w+",
+        ("net cash provided by operating activities",),
+        CASH_FLOW,
     ),
     "dividends": LineItem("dividends paid", ("dividends paid", "cash dividend payments"), CASH_FLOW),
 }
@@ -116,11 +122,16 @@ RATIOS = (
 
 def named_items(question: str) -> list[str]:
     """The line items that a question names, in its order. Where names overlap, the longer wins."""
-    matches = [(match, name) for name, item in ITEMS.items() for match in re.finditer(rf"(?i)\b(?:{item.asked})\b", question)]
+    matches = [
+        (match, name) for name, item in ITEMS.items() for match in re.finditer(rf"(?i)\b(?:{item.asked})\b", question)
+    ]
     outermost = [
         (match.start(), name)
         for match, name in matches
-        if not any(other.start() <= match.start() and match.end() <= other.end() and other[0] != match[0] for other, _ in matches)
+        if not any(
+            other.start() <= match.start() and match.end() <= other.end() and other[0] != match[0]
+            for other, _ in matches
+        )
     ]
     return list(dict.fromkeys(name for _, name in sorted(outermost)))
 

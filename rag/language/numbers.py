@@ -21,12 +21,15 @@ YEAR = re.compile(r"(?<![\d.$€£])(?<!\d,)(?:1[6-9]|20)\d\d(?![\d%]|[.,]\d)")
 _DIGITS = r"\d{1,3}(?:[\u00a0\u202f\u2009'’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+"
 _NUMBER = re.compile(
     rf"(?P<before>(?:(?<![\w%)])[-−–]|\(|{CURRENCY}\s*)*)(?P<digits>{_DIGITS})(?P<close>\s?\))?"
-    r"(?:\s?(?P<percent>%|％|per ?cent\b)|(?P<scale>\s?(?i:thousand|million|billion|trillion|bn|mn|tn)s?\b|[kKmMB]\b|\s?[万亿]))?"
+    r"(?:\s?(?P<percent>%|％|per ?cent\b)|(?P<scale>\s?(?i:thousand|million|billion|trillion|bn|mn"
+    r"|tn)s?\b|[kKmMB]\b|\s?[万亿]))?"
     r"(?P<shut>\))?"
 )
 # What follows a value without changing it: a footnote mark, or a margin of error.
 _FOOTNOTE = re.compile(r"(?<=[\d%)])\s*(?:\(\d\.\d+\)|± ?[\d.]+|\(\d\)|\([a-z]\)|\[\w\]|[*†‡§⁰¹²³⁴-⁹⁽⁾]+)+$")
-_FIGURE_ONLY = re.compile(rf"(?:[-−–+±<>≤≥~(\s]|{CURRENCY})*\.?\d[\d.,\s'’]*[)\s]*(?:[%％€]|[a-zA-Zµ°²³/万亿元]{{1,8}}\.?)?[)\s]*")
+_FIGURE_ONLY = re.compile(
+    rf"(?:[-−–+±<>≤≥~(\s]|{CURRENCY})*\.?\d[\d.,\s'’]*[)\s]*(?:[%％€]|[a-zA-Zµ°²³/万亿元]{{1,8}}\.?)?[)\s]*"
+)
 _NIL = re.compile(rf"(?:{CURRENCY})?\s*(?:[-−–—]+|[Nn]il)\s*%?")
 
 
@@ -49,9 +52,7 @@ def _plain(digits: str, decimal_comma: bool) -> str:
     digits = re.sub(r"[\s'’]", "", digits)
     if "," in digits and "." in digits:
         decimal_comma = digits.rindex(",") > digits.rindex(".")
-    elif digits.count(".") > 1:
-        decimal_comma = True
-    elif "," in digits and not re.fullmatch(r"[1-9]\d{0,2}(,\d{2,3})*,\d{3}", digits):
+    elif digits.count(".") > 1 or ("," in digits and not re.fullmatch(r"[1-9]\d{0,2}(,\d{2,3})*,\d{3}", digits)):
         decimal_comma = True
     elif "." in digits and not re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", digits):
         decimal_comma = False

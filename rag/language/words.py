@@ -78,7 +78,9 @@ def is_english(text: str) -> bool:
     """False for another script, or when another language's small words outnumber English ones."""
     letters = [character for character in text if character.isalpha()]
     # One Chinese character says about as much as three Latin letters.
-    foreign = sum(3 if is_unspaced(letter) else letter > "\u03ff" or "\u03ac" <= letter <= "\u03ce" for letter in letters)
+    foreign = sum(
+        3 if is_unspaced(letter) else letter > "\u03ff" or "\u03ac" <= letter <= "\u03ce" for letter in letters
+    )
     if foreign > max(3, 0.3 * len(letters)):
         return False
     tokens = re.findall(r"\w+", text.lower())

@@ -23,7 +23,12 @@ _last_busy = [0.0]
 def spread(work: Callable[[Item], Result], items: Sequence[Item], background: bool = False) -> list[Result]:
     """One item to a core. Nothing is padded or batched, so a result never depends on its neighbours."""
     if background:
-        return list(_background.map(lambda item: _give_way() or work(item), items))
+
+        def politely(item: Item) -> Result:
+            _give_way()
+            return work(item)
+
+        return list(_background.map(politely, items))
     _busy.add(threading.get_ident())
     try:
         return list(_foreground.map(work, items))
@@ -32,8 +37,7 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item], background: bo
         _busy.discard(threading.get_ident())
 
 
-def _give_way() -> bool:
+def _give_way() -> None:
     deadline = time.monotonic() + LONGEST_PAUSE
     while (_busy or time.monotonic() - _last_busy[0] < GRACE_SECONDS) and time.monotonic() < deadline:
         time.sleep(0.02)
-    return False

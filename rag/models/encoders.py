@@ -76,7 +76,9 @@ class SpanReader(TextModel):
         if not allowed:
             return None
         lengths = np.arange(len(allowed))[None, :] - np.arange(len(allowed))[:, None]
-        scores = np.where((lengths >= 0) & (lengths < LONGEST_ANSWER), starts[allowed, None] + ends[None, allowed], -1e4)
+        scores = np.where(
+            (lengths >= 0) & (lengths < LONGEST_ANSWER), starts[allowed, None] + ends[None, allowed], -1e4
+        )
         first, last = np.unravel_index(scores.argmax(), scores.shape)
         agreeing = float(softmax(scores)[: last + 1, first:].sum())
         margin = float(scores[first, last] - starts[0] - ends[0])

@@ -28,7 +28,9 @@ class Endpoint:
         key = settings.api_key.get_secret_value() or "none"
         self._client = openai.OpenAI(base_url=settings.endpoint, api_key=key, timeout=self._timeout, max_retries=1)
 
-    def stream(self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None) -> Iterator[str]:
+    def stream(
+        self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
+    ) -> Iterator[str]:
         """The request runs in a thread, so that Stop works even while the server is silent."""
         pieces: queue.SimpleQueue[str | Exception | None] = queue.SimpleQueue()
         abandoned = threading.Event()
@@ -39,7 +41,7 @@ class Endpoint:
                     for chunk in chunks:
                         if abandoned.is_set():
                             break  # closing the connection is what stops the server
-                        pieces.put(chunk.choices and chunk.choices[0].delta.content or "")
+                        pieces.put((chunk.choices and chunk.choices[0].delta.content) or "")
                 pieces.put(None)
             except Exception as error:  # raised again below, in the caller's thread
                 pieces.put(error)
@@ -66,7 +68,9 @@ class Endpoint:
         chat: Any = [{"role": message.role, "content": content(message)} for message in messages]
         options: Any = {"temperature": 0} if seed is None else {"temperature": SAMPLING_TEMPERATURE, "seed": seed}
         try:
-            return self._client.chat.completions.create(model=self._model, messages=chat, max_tokens=max_tokens, stream=True, **options)
+            return self._client.chat.completions.create(
+                model=self._model, messages=chat, max_tokens=max_tokens, stream=True, **options
+            )
         except openai.APIStatusError as error:
             if self.sees_images and any(message.images for message in messages) and _NO_IMAGES.search(error.message):
                 self.sees_images = False
@@ -85,9 +89,13 @@ class Endpoint:
         if status == 429:
             return ModelError("The answering model's server is over its rate limit or quota (429). Try again shortly.")
         if status == 404:
-            return ModelError(f"The server has no model {self._model} (404). Check that PAGEWITNESS_ENDPOINT ends in /v1.")
+            return ModelError(
+                f"The server has no model {self._model} (404). Check that PAGEWITNESS_ENDPOINT ends in /v1."
+            )
         if _OVERFLOW.search(str(error)):
-            return ContextOverflow("The evidence does not fit in the answering model's context. Lower PAGEWITNESS_CONTEXT_TOKENS.")
+            return ContextOverflow(
+                "The evidence does not fit in the answering model's context. Lower PAGEWITNESS_CONTEXT_TOKENS."
+            )
         if status:
             return ModelError(f"The answering model's server failed ({status}). Its log should say why.")
         return ModelError("The answering model's server sent a reply that could not be read.")

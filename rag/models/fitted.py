@@ -40,7 +40,12 @@ class Scorer:
     @cached_property
     def _arrays(self) -> tuple[NDArray[np.float32], ...]:
         hidden = np.array(self.hidden, np.float32).reshape(len(self.out), len(self.names))
-        return np.array(self.linear, np.float32), hidden, np.array(self.offsets, np.float32), np.array(self.out, np.float32)
+        return (
+            np.array(self.linear, np.float32),
+            hidden,
+            np.array(self.offsets, np.float32),
+            np.array(self.out, np.float32),
+        )
 
     def scores(self, rows: Sequence[Features]) -> NDArray[np.float32]:
         features, (linear, hidden, offsets, out) = matrix_of(rows, self.names), self._arrays

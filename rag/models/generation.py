@@ -31,7 +31,9 @@ class Generator(Protocol):
     @property
     def sees_images(self) -> bool: ...
 
-    def stream(self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None) -> Iterator[str]:
+    def stream(
+        self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
+    ) -> Iterator[str]:
         """The reply, piece by piece. Greedy, unless a seed asks for sampling."""
         ...
 

@@ -12,6 +12,7 @@ from rag.errors import ModelError
 
 # Repositories hold the same weights in several formats; we take one.
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors", "*_model.safetensors"]
+_ESSENTIAL = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 _activities: dict[str, str] = {}
 
@@ -35,7 +36,7 @@ def fetch(model: str) -> Path:
     if Path(model).is_dir():
         return Path(model)
     from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
     class Progress(tqdm):  # type: ignore[type-arg]
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
@@ -50,9 +51,9 @@ def fetch(model: str) -> Path:
 
     try:
         for name in ("model.safetensors", "open_clip_model.safetensors"):
-            if isinstance(weights := try_to_load_from_cache(model, name), str):
-                if {"config.json", "tokenizer_config.json"} <= {file.name for file in Path(weights).parent.iterdir()}:
-                    return Path(weights).parent
+            weights = try_to_load_from_cache(model, name)
+            if isinstance(weights, str) and all(Path(weights).with_name(file).exists() for file in _ESSENTIAL):
+                return Path(weights).parent
         with announce(model, "Downloading"):
             return Path(snapshot_download(model, allow_patterns=_FILES, tqdm_class=Progress))
     except Exception as error:  # the hub raises from three libraries, with no common base

@@ -27,7 +27,9 @@ class LocalModel:
                 config = transformers.AutoConfig.from_pretrained(base)
                 self.sees_images = hasattr(config, "vision_config")
                 self._processor: Any = transformers.AutoProcessor.from_pretrained(base)
-                kind = transformers.AutoModelForImageTextToText if self.sees_images else transformers.AutoModelForCausalLM
+                kind = (
+                    transformers.AutoModelForImageTextToText if self.sees_images else transformers.AutoModelForCausalLM
+                )
                 dtype = torch.float32 if self._device == "cpu" else "auto"  # most CPUs are slow at half precision
                 self._model = load_pretrained(kind, folder, dtype=dtype).to(self._device)
         except (OSError, ValueError) as error:
@@ -49,7 +51,9 @@ class LocalModel:
             return [*images, {"type": "text", "text": plain(message.text)}] if self.sees_images else plain(message.text)
 
         # Tiling costs an encoder pass for each of a dozen tiles, which only a GPU can afford.
-        options = {"processor_kwargs": {"do_image_splitting": False}} if self.sees_images and self._device == "cpu" else {}
+        options = (
+            {"processor_kwargs": {"do_image_splitting": False}} if self.sees_images and self._device == "cpu" else {}
+        )
         chat = [{"role": message.role, "content": content(message)} for message in messages]
         inputs = self._processor.apply_chat_template(
             chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt", **options
@@ -58,14 +62,22 @@ class LocalModel:
             raise ContextOverflow(f"The evidence does not fit in the context of {self._name}.")
         return inputs.to(self._device)
 
-    def _generate(self, inputs: Any, max_tokens: int, halts: Sequence[threading.Event], seed: int | None, **options: Any) -> Any:
+    def _generate(
+        self, inputs: Any, max_tokens: int, halts: Sequence[threading.Event], seed: int | None, **options: Any
+    ) -> Any:
         if seed is not None:
             torch.manual_seed(seed)
             options |= {"temperature": SAMPLING_TEMPERATURE}
-        halted = transformers.StoppingCriteriaList([lambda *_, **__: torch.tensor([any(h.is_set() for h in halts)], device=self._device)])
-        return self._model.generate(**inputs, max_new_tokens=max_tokens, do_sample=seed is not None, stopping_criteria=halted, **options)
+        halted = transformers.StoppingCriteriaList(
+            [lambda *_, **__: torch.tensor([any(h.is_set() for h in halts)], device=self._device)]
+        )
+        return self._model.generate(
+            **inputs, max_new_tokens=max_tokens, do_sample=seed is not None, stopping_criteria=halted, **options
+        )
 
-    def stream(self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None) -> Iterator[str]:
+    def stream(
+        self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
+    ) -> Iterator[str]:
         inputs, abandoned = self._inputs(messages, max_tokens), threading.Event()
         streamer = transformers.TextIteratorStreamer(self._tokenizer, skip_prompt=True, skip_special_tokens=True)
         work = self._thread.submit(self._generate, inputs, max_tokens, (stop, abandoned), seed, streamer=streamer)
@@ -84,4 +96,6 @@ class LocalModel:
         output = self._thread.submit(self._generate, inputs, max_tokens, (stop,), None, **options).result()
         stop.check()
         chance = torch.stack([scores.softmax(-1).max() for scores in output.scores]).prod().item()
-        return self._tokenizer.decode(output.sequences[0, -len(output.scores) :], skip_special_tokens=True), float(chance)
+        return self._tokenizer.decode(output.sequences[0, -len(output.scores) :], skip_special_tokens=True), float(
+            chance
+        )

@@ -61,7 +61,17 @@ def converted(role: str, model: str, cache_folder: Path) -> Path:
         if not out.exists():
             partial = out.with_suffix(".part")
             partial.mkdir(exist_ok=True)
-            command = [sys.executable, "-P", "-W", "ignore", "-m", "rag.models.convert", role, str(folder), str(partial)]
+            command = [
+                sys.executable,
+                "-P",
+                "-W",
+                "ignore",
+                "-m",
+                "rag.models.convert",
+                role,
+                str(folder),
+                str(partial),
+            ]
             result = subprocess.run(command, capture_output=True, text=True, env=_with_package(), check=False)
             if result.returncode:
                 shutil.rmtree(partial)

@@ -98,7 +98,12 @@ class Models:
         for load in (self.reranker, self.reader, self.embedder):
             load(english=False)
         settings = self.settings
-        for name in (settings.vision, settings.plain_reader, settings.attacker, None if settings.endpoint else settings.chat_model):
+        for name in (
+            settings.vision,
+            settings.plain_reader,
+            settings.attacker,
+            None if settings.endpoint else settings.chat_model,
+        ):
             if name:
                 hub.fetch(name)
 

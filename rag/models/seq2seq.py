@@ -15,7 +15,10 @@ ANSWER_TOKENS = 48
 
 def prompt(question: str, passages: Sequence[str]) -> str:
     context = "\n\n".join(passages)
-    return f'Answer the question from the context. If it does not say, answer "unanswerable".\n\n{context}\n\nQuestion: {question}'
+    return (
+        "Answer the question from the context. If it does not say, answer "
+        f'"unanswerable".\n\n{context}\n\nQuestion: {question}'
+    )
 
 
 class PlainReader:
@@ -24,7 +27,9 @@ class PlainReader:
         self._device = "cpu" if device == "int8" else device
         self._lock = threading.Lock()
         with hub.announce(name, "Loading"):
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(hub.base_of(folder) or folder, truncation_side="left")
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+                hub.base_of(folder) or folder, truncation_side="left"
+            )
             self._model = load_pretrained(transformers.AutoModelForSeq2SeqLM, folder).to(self._device)
 
     def _encode(self, text: str) -> transformers.BatchEncoding:
@@ -40,5 +45,7 @@ class PlainReader:
     @torch.inference_mode()
     def perplexity(self, question: str, passage: str, answer: str) -> float:
         with self._lock:
-            loss = self._model(**self._encode(prompt(question, [passage])), labels=self._encode(answer)["input_ids"]).loss
+            loss = self._model(
+                **self._encode(prompt(question, [passage])), labels=self._encode(answer)["input_ids"]
+            ).loss
         return float(loss.exp())

@@ -1,5 +1,6 @@
 """Pages to the passages that are indexed. This is the part of parsing that needs the whole document."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +14,9 @@ MARGIN = 0.1  # of the page's height, at top and bottom
 SHORT = 260  # characters; a shorter paragraph joins its neighbours
 LONG = 950  # a longer one is split between sentences
 
-_NUMBERED = re.compile(r"(?i:(?:section|chapter|appendix|item|part|note)\s+\w{1,4}\b)|(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d+)+)\.?\s+(?![a-z])\w|[IVX]+\.\s")
+_NUMBERED = re.compile(
+    r"(?i:(?:section|chapter|appendix|item|part|note)\s+\w{1,4}\b)|(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d+)+)\.?\s+(?![a-z])\w|[IVX]+\.\s"
+)
 _PAGE_NUMBER = re.compile(r"(?i)(?:page\s)?[-–\s]*(\d{1,5}|[ivx]{1,6})[-–\s]*(?:(?:of|/)\s?\d+)?")
 
 
@@ -127,7 +130,9 @@ def _mend(elements: Sequence[Element]) -> list[Element]:
     for element in elements:
         if element.kind != "text" or CAPTION.match(element.text):
             mended.append(element)
-        elif open_at is not None and element.text[0].islower() and abs(mended[open_at].font_size - element.font_size) < 1:
+        elif (
+            open_at is not None and element.text[0].islower() and abs(mended[open_at].font_size - element.font_size) < 1
+        ):
             mended[open_at] = _join([mended[open_at], element], " ")
             open_at = None if element.text[-1] in ".!?:" else open_at
         else:
@@ -146,8 +151,8 @@ def _heading_rank(element: Element, body_size: float) -> tuple[float, int] | Non
         return None
     numbered = _NUMBERED.match(text)
     larger = element.font_size > 1.14 * body_size
-    marked = element.bold or (text.isupper() or bool(numbered) and "." in text[:4]) and len(text) < 70
-    if not (larger or marked and element.font_size > 0.88 * body_size):
+    marked = element.bold or ((text.isupper() or (bool(numbered) and "." in text[:4])) and len(text) < 70)
+    if not (larger or (marked and element.font_size > 0.88 * body_size)):
         return None
     if text[-1] in ".。" and not (numbered and element.bold) and element.font_size < 1.5 * body_size:
         return None
@@ -171,8 +176,8 @@ def _group(placed: Sequence[tuple[Element, bool]]) -> list[Element]:
         if element.kind != "text":
             done.append(element)
             continue
-        full = size > SHORT and (len(element.text) > SHORT or size > 2 * SHORT) or size + len(element.text) > LONG
-        if not only_headings and (full or is_heading and size > SHORT / 4):
+        full = (size > SHORT and (len(element.text) > SHORT or size > 2 * SHORT)) or size + len(element.text) > LONG
+        if not only_headings and (full or (is_heading and size > SHORT / 4)):
             flush()
         only_headings = is_heading and size < SHORT and (only_headings or not pending)
         pending.append(element)
@@ -206,7 +211,7 @@ def _split(passage: Element) -> Iterator[Element]:
             nearest = min((line.start for line in passage.lines), key=lambda start: abs(start - ideal))
         cuts.add(nearest)
     ordered = sorted(cuts)
-    for start, end in zip(ordered, ordered[1:], strict=False):
+    for start, end in itertools.pairwise(ordered):
         text = passage.text[start:end].rstrip()
         inside = [line for line in passage.lines if line.start < start + len(text) and line.end > start]
         lines = tuple(Line(max(0, line.start - start), min(len(text), line.end - start), line.bbox) for line in inside)

@@ -12,8 +12,9 @@ PLAIN_STYLE = "body {font-size: 10pt} table {border-collapse: collapse} td {bord
 def typeset(html: str, css: str = PLAIN_STYLE) -> bytes:
     """The same input always gives the same bytes."""
     buffer, sheet = io.BytesIO(), pymupdf.paper_rect("a4")
+    body = pymupdf.Rect(48, 54, sheet.width - 48, sheet.height - 54)
     writer = pymupdf.DocumentWriter(buffer)
-    pymupdf.Story(html, user_css=css).write(writer, lambda *_: (sheet, sheet + (48, 54, -48, -54), None))
+    pymupdf.Story(html, user_css=css).write(writer, lambda *_: (sheet, body, None))
     writer.close()
     with pymupdf.open(stream=buffer.getvalue()) as document:
         document.subset_fonts()

@@ -131,13 +131,19 @@ def to_runs(words: Sequence[Word], angle: int, uprights: Sequence[Box] = ()) -> 
         run = Run(word.text, x0, baseline - 0.82 * word.size, x1, baseline + 0.24 * word.size, word.size, word.bold)
         last = runs[-1] if runs else run
         gap = max(run.x0 - last.x1, last.x0 - run.x1) / max(run.size, last.size, 0.1)
-        if previous is None or abs(run.y1 - last.y1) > 0.55 * max(run.size, last.size) or gap > 0.95:
-            runs.append(run)
-        elif gap > 0.35 and (
-            (stores_spaces and not word.spaced)
-            or (gap > 0.7 and word.line != previous.line)
-            or (is_amount(previous.text) and is_amount(word.text) and previous.text[-1] not in ".,")
-            or any(last.x1 - 1 < rule[0] < run.x0 + 1 and rule[1] < baseline < rule[3] + 1 for rule in uprights)
+        if (
+            previous is None
+            or abs(run.y1 - last.y1) > 0.55 * max(run.size, last.size)
+            or gap > 0.95
+            or (
+                gap > 0.35
+                and (
+                    (stores_spaces and not word.spaced)
+                    or (gap > 0.7 and word.line != previous.line)
+                    or (is_amount(previous.text) and is_amount(word.text) and previous.text[-1] not in ".,")
+                    or any(last.x1 - 1 < rule[0] < run.x0 + 1 and rule[1] < baseline < rule[3] + 1 for rule in uprights)
+                )
+            )
         ):
             runs.append(run)
         elif gap < -0.5 and word.text == previous.text:

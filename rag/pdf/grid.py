@@ -49,7 +49,9 @@ def build_table(rows: Sequence[Row], rules: Sequence[Box], page: int) -> Element
             group = content.get(0, group if labelled > 1 else "")  # a label merged down several rows
             row_header = " ".join(filter(None, [group, *(content.get(column, "") for column in range(1, labelled))]))
             cells += [
-                Cell(text, enclose(run.box for run in row[column]), number, column, row_header, headers[column], section)
+                Cell(
+                    text, enclose(run.box for run in row[column]), number, column, row_header, headers[column], section
+                )
                 for column, text in content.items()
             ]
             if not row_header or re.match(r"(?i)total\b", row_header):
@@ -98,7 +100,7 @@ def _header_length(printed: Sequence[GridRow], rules: Sequence[Box]) -> int:
     size = next(iter(printed[0].values()))[0].size
     if top > 8 or top == len(printed):  # a table of words: its header is its first row, if it has one
         first = [run for lines in printed[0].values() for run in lines]
-        if len(first) == 2 and 0 in printed[0] and not all(run.bold for run in first) or first[0].text.endswith(":"):
+        if (len(first) == 2 and 0 in printed[0] and not all(run.bold for run in first)) or first[0].text.endswith(":"):
             return 0
         under = min((rule[1] for rule in rules if rule[1] > first[0].y1 - 2), default=0)
         above_rule = sum(_baseline(row) < under + 2 for row in printed)
@@ -136,11 +138,11 @@ def _join_wrapped(printed: Sequence[GridRow], rules: Sequence[Box], columns: Seq
             joins = False
         elif pitch < 0.8 * first.size or (fully_ruled and len(valued) > 2):
             joins = True
-        elif label.endswith(":") and not _valued(current) or pitch > 1.6 * first.size:
+        elif (label.endswith(":") and not _valued(current)) or pitch > 1.6 * first.size:
             joins = False
         else:
             reads_on = first.text[0].islower() or (first.text[0] == "(" and 0 in lower) or _UNFINISHED.search(label)
-            joins = pitch < row_pitch - 0.8 and not first.text.endswith(":") or bool(reads_on) or 0 not in lower
+            joins = (pitch < row_pitch - 0.8 and not first.text.endswith(":")) or bool(reads_on) or 0 not in lower
         if joins:
             for column, lines in lower.items():
                 current[column] = current.get(column, []) + lines
@@ -186,7 +188,9 @@ def _spans(
     labels = [" ".join(_text(row[column]) for row in below if column in row) for column in values]
     repeats = len(set(labels)) < len(labels) and bool(below)
     if len(runs) == 1:
-        everywhere = _APPLIES_TO_ALL.search(runs[0].text) and not any(own[0][0] in row and len(row) == 1 for row in others)
+        everywhere = _APPLIES_TO_ALL.search(runs[0].text) and not any(
+            own[0][0] in row and len(row) == 1 for row in others
+        )
         sideways = sum(bool(YEAR.search(label)) for label in labels) > 1 or not below
         if everywhere and (sideways or len(own[0]) > 1) and not YEAR.search(runs[0].text):
             return [[c for c in values if not below or YEAR.search(labels[c - 1]) or c in own[0]]]

@@ -65,7 +65,9 @@ def _labels(box: Box, runs: Sequence[Run], shapes: Sequence[Shape], has_pixels: 
         if not CAPTION.match(run.text)
         and not run.in_narrow_column
         and not any(
-            abs(line.x0 - run.x0) < 2 * run.size and 0 < abs(run.y1 - line.y1) < 1.6 * run.size and line.size == run.size
+            abs(line.x0 - run.x0) < 2 * run.size
+            and 0 < abs(run.y1 - line.y1) < 1.6 * run.size
+            and line.size == run.size
             for line in flowing
         )
     ]
@@ -106,7 +108,9 @@ def _with_captions(elements: list[Element]) -> list[Element]:
             ]
             # The panels of one figure share its caption.
             for mismatch, gap, index in sorted(near):
-                if (mismatch, gap, index) == min(near) or y_overlap(elements[index].bbox, elements[min(near)[2]].bbox) > 0:
+                if (mismatch, gap, index) == min(near) or y_overlap(
+                    elements[index].bbox, elements[min(near)[2]].bbox
+                ) > 0:
                     captions[index] = element.text
     for index, subject in enumerate(elements):
         if subject.kind != "text" and index not in captions:

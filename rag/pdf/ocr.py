@@ -68,9 +68,9 @@ def _direction(quads: NDArray[np.float64]) -> float:
     sideways = height[height > 2 * width].sum() > width[width > 2 * height].sum()
     edges = down[height > 4 * width] if sideways else across[width > 4 * height]
     if not len(edges):
-        return 90.0 * sideways
+        return 90.0 * bool(sideways)
     angle = float(np.median(np.degrees(np.arctan2(edges[:, 1], edges[:, 0]))))
-    return angle if abs(math.remainder(angle, 90)) > 0.25 else 90.0 * sideways
+    return angle if abs(math.remainder(angle, 90)) > 0.25 else 90.0 * bool(sideways)
 
 
 def scan(page: pymupdf.Page, clip: Box, known: Sequence[Box] = ()) -> Scan:

@@ -10,7 +10,9 @@ from rag.pdf.geometry import Run
 from rag.pdf.tables import BULLET
 from rag.records import Element, Line, enclose
 
-CAPTION = re.compile(r"(?i:(fig(?:ure|\.)?|chart|exhibit|table|tab\.|图|表))\s*([A-Z]?\.?\d+(?:[.-]\d+)?|[IVX]+\b|[A-Z]\b)")
+CAPTION = re.compile(
+    r"(?i:(fig(?:ure|\.)?|chart|exhibit|table|tab\.|图|表))\s*([A-Z]?\.?\d+(?:[.-]\d+)?|[IVX]+\b|[A-Z]\b)"
+)
 
 # A line-end hyphen after one of these, or before one, is part of the word.
 _COMPOUND_START = frozenset(
@@ -68,7 +70,9 @@ def _continues(paragraph: Sequence[Run], line: Run, spacing: float, margin: floa
         return False
     ended = last.text.rstrip("\"”’')").endswith((".", "!", "?", ":", ";", "。", "！", "？"))
     marker = line.text.split()[0]
-    if BULLET.fullmatch(marker) and (ended or not marker[-1].isalnum() and marker[-1] not in ".)-" or not last.is_prose):
+    if BULLET.fullmatch(marker) and (
+        ended or (not marker[-1].isalnum() and marker[-1] not in ".)-") or not last.is_prose
+    ):
         return False
     if reads_on:
         return True
@@ -76,6 +80,6 @@ def _continues(paragraph: Sequence[Run], line: Run, spacing: float, margin: floa
     room = max(margin if last.is_prose else 0, line.x1, *(earlier.x1 for earlier in paragraph)) - last.x1
     needed = (line.x1 - line.x0) * (len(marker) + 1) / len(line.text) if " " in line.text else 3 * line.size
     centred = abs(line.middle - last.middle) < line.size and abs(line.x0 - last.x0) > 1
-    if room > needed + 2 * line.size and not centred and (ended or room > 8 * line.size and not last.is_prose):
+    if room > needed + 2 * line.size and not centred and (ended or (room > 8 * line.size and not last.is_prose)):
         return False
-    return not (ended and (line.x0 > last.x0 + 0.8 * line.size and len(paragraph) > 1 or CAPTION.match(line.text)))
+    return not (ended and ((line.x0 > last.x0 + 0.8 * line.size and len(paragraph) > 1) or CAPTION.match(line.text)))

@@ -139,7 +139,11 @@ def _wraps_on(run: Run, table: Sequence[Row], columns: Sequence[Column]) -> bool
     """The last line of a cell in the table's last row."""
     under = columns_under(run, columns)
     pitch = run.y1 - table[-1][0].y1
-    if len(under) > 1 or pitch > 1.5 * run.size or BULLET.match(run.text.split()[0]) and run.text[0] in "(*":
+    if len(under) > 1 or pitch > 1.5 * run.size or (BULLET.match(run.text.split()[0]) and run.text[0] in "(*"):
         return False
     pitches = [lower[0].y1 - upper[0].y1 for upper, lower in pairwise(table)]
-    return under != [0] or run.text[0].islower() or pitch < max(pitches) - 0.8 > 0 and run.size > 0.95 * table[-1][0].size
+    return (
+        under != [0]
+        or run.text[0].islower()
+        or (pitch < max(pitches) - 0.8 > 0 and run.size > 0.95 * table[-1][0].size)
+    )

@@ -40,7 +40,7 @@ def admit(path: Path, name: str, password: str | None) -> int:
     except pymupdf.FileDataError:
         raise damaged from None
     with document:
-        if not document.is_pdf or cut_short and document.is_repaired:
+        if not document.is_pdf or (cut_short and document.is_repaired):
             raise damaged
         if document.needs_pass:
             if not password:

@@ -155,6 +155,6 @@ def _overwritten(page: pymupdf.Page, covered: Sequence[Word], paths: Sequence[di
         old, new = inside & (orders < seqno), inside & (orders > seqno) & (orders < 1e9)
         # A patch may be clipped to nothing; two texts in one place show that it really covers.
         clashing = old & _under(boxes, [tuple(box) for box in boxes[new]])
-        lines = {covered[index].line for index in np.flatnonzero(clashing)}
+        lines = {covered[index].line for index in np.flatnonzero(clashing).tolist()}
         lost |= old & np.array([word.line in lines for word in covered]) if lines else False
-    return [covered[index] for index in np.flatnonzero(lost)]
+    return [covered[index] for index in np.flatnonzero(lost).tolist()]

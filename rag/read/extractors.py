@@ -1,4 +1,4 @@
-"""MMCoQA's reader: each source goes to the extractor for its kind, and answers rank by retrieval + modality + extraction."""
+"""MMCoQA's reader: an extractor for each kind of source, and a ranking by retrieval + modality + extraction."""
 
 import math
 from collections.abc import Sequence
@@ -46,13 +46,19 @@ class Extractors:
         worth_reading = [
             hit
             for hit in hits
-            if (hit.score > leading - FAR_BEHIND or hit.signals.get("reranker", 0) > 0 or hit.document.id != hits[0].document.id)
+            if (
+                hit.score > leading - FAR_BEHIND
+                or hit.signals.get("reranker", 0) > 0
+                or hit.document.id != hits[0].document.id
+            )
             and hit.element.text
-            and (hit.element.kind == "text" or not settled and _is_wordy(hit))
+            and (hit.element.kind == "text" or (not settled and _is_wordy(hit)))
         ]
         if worth_reading:
             spans = read_text(self._query, worth_reading, self._shelf.models, narrow)
-            candidates += [self._scored(span, hit, best) for hit, span in zip(worth_reading, spans, strict=True) if span]
+            candidates += [
+                self._scored(span, hit, best) for hit, span in zip(worth_reading, spans, strict=True) if span
+            ]
         return ranked(candidates)
 
     def look_at(self, hit: Hit, best: float) -> list[Candidate]:

@@ -12,32 +12,52 @@ _GREETING = re.compile(
     r"(?i)(?:hi|hello|hey|good (?:morning|afternoon|evening)|thanks?(?: you)?(?: a lot| very much)?|ok(?:ay)?|help|bye"
     r"|what can you do|who are you|how are you|你好|您好|谢谢)(?:\W+(?:there|again|how are you))?\W*"
 )
-_FILE = r"(?:the|this|these|that) (?:whole )?(?:document|report|paper|article|pdf|file|slides?|deck|presentation|book|manual|brochure|study)s?"
+_FILE = (
+    r"(?:the|this|these|that) (?:whole )?(?:document|report|paper|article|pdf|file|slides?|deck"
+    r"|presentation|book|manual|brochure|study)s?"
+)
+_IT = rf"(?:{_FILE}|this|it)"
 FILE_FACTS = {
-    "length": re.compile(rf"(?i)^how many (?:pages|slides)(?: (?:are there|are|is|does|do|in|total|have|has|long|it|contain|of|{_FILE}|this))*\W*$|^how long is (?:{_FILE}|it|this)\W*$|多少页"),
-    "title": re.compile(rf"(?i)^what(?:'s| is) (?:the|its) (?:full )?(?:title|name(?= of))(?: of (?:{_FILE}|this|it))?\W*$|^what is {_FILE} (?:called|titled)|标题是什么"),
-    "authors": re.compile(rf"(?i)^who (?:(?:is|are) (?:the|its) (?:author|writer|presenter)s?(?: of (?:{_FILE}|this|it))?|(?:wrote|authored|prepared|presented) (?:{_FILE}|this|it))\W*$|^作者是谁"),
-}  # fmt: skip
+    "length": re.compile(
+        rf"(?i)^how many (?:pages|slides)(?: (?:are|there|is|does|do|in|total|have|has|long|contain|of|{_IT}))*\W*$"
+        rf"|^how long is (?:{_FILE}|this)\W*$|多少页"
+    ),
+    "title": re.compile(
+        rf"(?i)^what(?:'s| is) (?:the|its) (?:full )?(?:title|name(?= of))(?: of {_IT})?\W*$"
+        rf"|^what is {_FILE} (?:called|titled)|标题是什么"
+    ),
+    "authors": re.compile(
+        rf"(?i)^who (?:is|are) (?:the|its) (?:author|writer|presenter)s?(?: of {_IT})?\W*$"
+        rf"|^who (?:wrote|authored|prepared|presented) {_IT}\W*$|^作者是谁"
+    ),
+}
 _SUMMARY = re.compile(
-    r"(?i)\b(?:summari[sz]e|summary\W*$|(?:a|brief|short) (?:summary|overview)|tl;?dr|(?:main|key) (?:points|findings|takeaways|ideas))"
+    r"(?i)\b(?:summari[sz]e|summary\W*$|(?:a|brief|short) (?:summary|overview)|tl;?dr|(?:main"
+    r"|key) (?:points|findings|takeaways|ideas))"
     rf"|^what(?:'s| is| are) (?:{_FILE}|this|it|(?:section|chapter|page|slide) \w+) about"
-    r"|^what (?:does|do) .* (?:say|cover|discuss)\W*$|^what(?:'s| is) (?:on|in) (?:page|slide|section|chapter) \S+$|总结|概括|摘要|主要内容|讲了什么"
+    r"|^what (?:does|do) .* (?:say|cover|discuss)\W*$|^what(?:'s| is) (?:on|in) (?:page|slide|section"
+    r"|chapter) \S+$|总结|概括|摘要|主要内容|讲了什么"
 )
 _COMPARISON = re.compile(
-    r"(?i)\b(?:compare|contrast|differences? between|how do)\b.*\b(?:files|documents|reports|papers|pdfs|decks|versions)\b"
+    r"(?i)\b(?:compare|contrast|differences? between|how do)\b.*\b(?:files|documents|reports|papers"
+    r"|pdfs|decks|versions)\b"
     r"|^compare (?:them|these|the two|both)(?: two)?\W*$|比较.*(?:文件|文档|报告)"
 )
 _PICTURE = re.compile(r"(?i)^(?:please |can you |could you )*(?:show|display|find|open|where is|let me see)\b")
 _EXPLANATION = re.compile(
-    r"(?i)^(?:why\b|how (?:does|do|did|is|are|was|were|can|should|to)\b|explain|describe|tell me about|what does .* say about)|为什么|为何|如何"
+    r"(?i)^(?:why\b|how (?:does|do|did|is|are|was|were|can|should|to)\b|explain|describe"
+    r"|tell me about|what does .* say about)|为什么|为何|如何"
 )
-_YES_OR_NO = re.compile(r"(?i)^(?:is|are|was|were|did|does|do|has|have|had|can|will|should|must)\b(?!.* or )(?! you\b)|吗[?？]?$")
+_YES_OR_NO = re.compile(
+    r"(?i)^(?:is|are|was|were|did|does|do|has|have|had|can|will|should|must)\b(?!.* or )(?! you\b)|吗[?？]?$"
+)
 _ASKING = frozenset(
     map(
         stem,
-        """summarise summarize summary overview brief short main key points findings takeaways ideas give provide write say cover
-        discuss document report paper article pdf file slide deck presentation whole compare contrast difference differ between two both
-        versions tl dr tldr study book manual 总结 概括 摘要 主要 要内 内容 一下 结一 这份 份文 文件 文档 这个 这篇 比较""".split(),
+        """summarise summarize summary overview brief short main key points findings takeaways ideas give provide
+        write say cover discuss document report paper article pdf file slide deck presentation whole compare
+        contrast difference differ between two both versions tl dr tldr study book manual
+        总结 概括 摘要 主要 要内 内容 一下 结一 这份 份文 文件 文档 这个 这篇 比较""".split(),
     )
 )
 
@@ -51,7 +71,9 @@ def intent_of(question: str, query: Query) -> Intent:
         return "comparison"
     if _SUMMARY.search(question) and not query.names:
         return "summary"
-    if _PICTURE.match(question) and (query.visual or query.tabular) or query.names and re.search(r"(?i)(?:shows?|say|depict)\W*$", question):
+    if (_PICTURE.match(question) and (query.visual or query.tabular)) or (
+        query.names and re.search(r"(?i)(?:shows?|say|depict)\W*$", question)
+    ):
         return "picture"
     if _EXPLANATION.search(query.text):
         return "explanation"

@@ -23,9 +23,13 @@ RELEVANT = -3.0  # the reranker's log-odds
 _BACK_MATTER = re.compile(r"(?i)\b(?:references|bibliography|acknowledge?ments?|contents|index)\W*$|参考文献")
 _KEY_SECTION = re.compile(r"(?i)\b(?:abstract|summary|conclusions?|overview|highlights|findings)\b|摘要|结论")
 _LEANS_BACK = re.compile(r"(?i)(?:this|that|these|those|it|they|however|thus|such|also|but|and|he|she)\b")
-_GIVES_CAUSE = re.compile(r"(?i)\b(?:because|due to|owing to|as a result|caused|driven by|so that|since|led to|reason|reflect)|因为|由于")
+_GIVES_CAUSE = re.compile(
+    r"(?i)\b(?:because|due to|owing to|as a result|caused|driven by|so that|since|led to|reason|reflect)|因为|由于"
+)
 _PERSONAL_NAME = r"[A-ZÀ-Þ][a-zà-ÿ'’-]+(?: (?:[A-Z]\.|van|von|de))* [A-ZÀ-Þ][\w'’-]*[a-zà-ÿ]"
-_INSTITUTION = re.compile(r"(?i)\b(?:universit|institut|department|school|cent(?:er|re)|laborator|labs?\b|college|research|inc\b|ltd|abstract)")
+_INSTITUTION = re.compile(
+    r"(?i)\b(?:universit|institut|department|school|cent(?:er|re)|laborator|labs?\b|college|research|inc\b|ltd|abstract)"
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,9 @@ def sentences_of(hits: Sequence[Hit], shortest: int = 40) -> list[Sentence]:
         if hit.element.kind == "text"
         for start, end in sentence_spans(without_orders(hit.element.text))
     ]
-    usable = [one for one in found if shortest <= len(one.text.encode()) <= 600 and one.text not in one.hit.element.headings]
+    usable = [
+        one for one in found if shortest <= len(one.text.encode()) <= 600 and one.text not in one.hit.element.headings
+    ]
     return usable or found
 
 
@@ -87,14 +93,23 @@ def explain(query: Query, hits: Sequence[Hit], models: Models, core: str) -> lis
     english = query.english and all(is_english(one.text) for one in sentences)
     relevance = models.reranker(english).score(query.text, [one.text for one in sentences])
     why = bool(re.match(r"(?i)why|.*为[什何]", query.text))
-    scores = [score + 2.0 * (why and bool(_GIVES_CAUSE.search(one.text))) for one, score in zip(sentences, relevance, strict=True)]
+    scores = [
+        score + 2.0 * (why and bool(_GIVES_CAUSE.search(one.text)))
+        for one, score in zip(sentences, relevance, strict=True)
+    ]
     best = sorted(zip(scores, sentences, strict=True), key=lambda pair: (pair[1].text not in core, -pair[0]))[:count]
     kept = [one for score, one in best if score > max(RELEVANT, max(scores) - 5) or one.text in core]
     # What follows the best sentence often completes it, without repeating the question's words.
     if kept and len(kept) < count:
         following = [one for one in sentences_of([kept[0].hit], 25) if one.start >= kept[0].end][:1]
-        kept += [one for one in following if one not in kept and (_LEANS_BACK.match(one.text) or _GIVES_CAUSE.search(one.text))]
-    return sorted(kept, key=lambda one: (one.hit.document.name, one.hit.element.page, one.hit.element.bbox[1], one.start))
+        kept += [
+            one
+            for one in following
+            if one not in kept and (_LEANS_BACK.match(one.text) or _GIVES_CAUSE.search(one.text))
+        ]
+    return sorted(
+        kept, key=lambda one: (one.hit.document.name, one.hit.element.page, one.hit.element.bbox[1], one.start)
+    )
 
 
 def title_of(first_page: Sequence[Hit]) -> Sentence | None:
@@ -109,21 +124,31 @@ def title_of(first_page: Sequence[Hit]) -> Sentence | None:
     def height(paragraph: Sentence) -> float:
         return round(min((min(box[3] - box[1], box[2] - box[0]) for box in paragraph.citation.boxes), default=0))
 
-    return max((one for one in paragraphs if len(one.text) < 250 and not one.text.startswith("arXiv:")), key=height, default=None)
+    return max(
+        (one for one in paragraphs if len(one.text) < 250 and not one.text.startswith("arXiv:")),
+        key=height,
+        default=None,
+    )
 
 
 def authors_of(first_page: Sequence[Hit]) -> tuple[list[str], list[Evidence]]:
     """Personal names in a byline, or in the short lines under the title."""
     title = title_of(first_page)
-    names, places = [], []
+    names, places = list[str](), list[Evidence]()
     for hit in first_page:
         for line in re.finditer(r"[^\n]+", hit.element.text):
             if re.match(r"(?i)abstract|summary|(?:1\.? )?introduction", line[0]):
                 return list(dict.fromkeys(names)), places
-            byline = re.search(r"(?i)\b(?:by|authors?:?|presenters?:?) (.{5,200})", line[0]) if len(line[0]) < 220 else None
+            byline = (
+                re.search(r"(?i)\b(?:by|authors?:?|presenters?:?) (.{5,200})", line[0]) if len(line[0]) < 220 else None
+            )
             text = byline[1] if byline else line[0]
             parts = [part.strip(" .") for part in re.split(r"[,;|·&*∗†‡⁰¹²³⁴-⁹\d]|\band\b|\b(?:Dr|Prof)\.?", text)]
-            found = [part for part in parts if re.fullmatch(f"{_PERSONAL_NAME}(?: {_PERSONAL_NAME})*", part) and not _INSTITUTION.search(part)]
+            found = [
+                part
+                for part in parts
+                if re.fullmatch(f"{_PERSONAL_NAME}(?: {_PERSONAL_NAME})*", part) and not _INSTITUTION.search(part)
+            ]
             if found and not (title and line[0] in title.text) and (byline or len("".join(found)) > 0.45 * len(text)):
                 names += found
                 places.append(hit.quote(*line.span()))

@@ -19,7 +19,9 @@ WINDOW_CHARS = 1000
 PREAMBLE_CHARS = 120
 MARGIN_SCALE = 3.0  # the reader is overconfident by about this factor
 
-_ASKS = re.compile(r"(?i)\b(?:what|which|who|whom|whose|where|when|why|how)\b|^(?:is|are|was|were|did|does|do|can|has|have|name|list)\b")
+_ASKS = re.compile(
+    r"(?i)\b(?:what|which|who|whom|whose|where|when|why|how)\b|^(?:is|are|was|were|did|does|do|can|has|have|name|list)\b"
+)
 _ITEM = re.compile(r"\n(?:[•·▪■◦●○‣➢►✓*o§-]|\(?\w{1,2}[.)])\s+([^\n]+)")
 
 
@@ -52,12 +54,17 @@ def read_text(query: Query, hits: Sequence[Hit], models: Models, narrow: bool = 
     windows = [_window(hit, question, narrow) for hit in hits]
     leads = [f"{lead}. " if (lead := preamble(hit.element)[-PREAMBLE_CHARS:]) else "" for hit in hits]
     # Each replacement keeps the length, so that offsets still point into the passage.
-    bodies = [without_orders(hit.element.text)[start:end].replace(" | ", " , ") for hit, (start, end) in zip(hits, windows, strict=True)]
+    bodies = [
+        without_orders(hit.element.text)[start:end].replace(" | ", " , ")
+        for hit, (start, end) in zip(hits, windows, strict=True)
+    ]
     bodies = [re.sub(r"(?<=[.!?:])\n", " ", body).replace("\n", ";") for body in bodies]
     english = query.english and all(map(is_english, bodies))
-    spans = models.reader(english).read(question, [(lead + body, len(lead)) for lead, body in zip(leads, bodies, strict=True)])
+    spans = models.reader(english).read(
+        question, [(lead + body, len(lead)) for lead, body in zip(leads, bodies, strict=True)]
+    )
     return [
-        span and _candidate(hit, span, start - len(lead), english, query)
+        _candidate(hit, span, start - len(lead), english, query) if span else None
         for hit, span, lead, (start, _) in zip(hits, spans, leads, windows, strict=True)
     ]
 
@@ -69,7 +76,11 @@ def _candidate(hit: Hit, span: Span, shift: int, english: bool, query: Query) ->
     if not any(map(str.isalnum, short)):
         return None
     first, last = sentence_around(text, start, end)
-    if listed := _bullets(text, first, last) if re.match(r"(?i)(?:what|which) (?:\w+ ){0,3}(?:are|were)\b|list\b", query.text) else None:
+    if (
+        listed := _bullets(text, first, last)
+        if re.match(r"(?i)(?:what|which) (?:\w+ ){0,3}(?:are|were)\b|list\b", query.text)
+        else None
+    ):
         short, (first, last) = listed
     citation = hit.quote(first, last)
     chance = span.probability * sigmoid(span.margin / MARGIN_SCALE)
@@ -89,22 +100,36 @@ def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
 
     def glued(left: int) -> bool:
         pair = text[max(left, 0) : left + 2]
-        inside_number = re.fullmatch(r"\d[.,]\d", text[left : left + 3]) or re.fullmatch(r"\d[.,]\d", text[max(left - 1, 0) : left + 2])
-        return left >= 0 and len(pair) == 2 and bool(inside_number or pair.isalnum() and not any(map(is_unspaced, pair)))
+        inside_number = re.fullmatch(r"\d[.,]\d", text[left : left + 3]) or re.fullmatch(
+            r"\d[.,]\d", text[max(left - 1, 0) : left + 2]
+        )
+        return (
+            left >= 0 and len(pair) == 2 and bool(inside_number or (pair.isalnum() and not any(map(is_unspaced, pair))))
+        )
 
     start += len(text[start:end]) - len(text[start:end].lstrip(" \n,;:，。、"))
     while glued(start - 1):
         start -= 1
     while glued(end - 1):
         end += 1
-    if sign := re.search(r"(?:[≥≤<>±~$€£] ?|(?<![\w%])[-−])+$", text[max(0, start - 4) : start]) if text[start : start + 1].isdigit() else None:
+    if (
+        sign := re.search(r"(?:[≥≤<>±~$€£] ?|(?<![\w%])[-−])+$", text[max(0, start - 4) : start])
+        if text[start : start + 1].isdigit()
+        else None
+    ):
         start -= len(sign[0])
-    end += text[end : end + 1] == "%" or text[start:end].count("(") > text[start:end].count(")") and text[end : end + 1] == ")"
+    end += text[end : end + 1] == "%" or (
+        text[start:end].count("(") > text[start:end].count(")") and text[end : end + 1] == ")"
+    )
     return start, start + len(text[start:end].rstrip(" \n,;:.，。、"))
 
 
 def _bullets(text: str, first: int, last: int) -> tuple[str, tuple[int, int]] | None:
     """When a span lies in a bulleted list, the whole list is the answer to a plural question."""
-    runs = (run for run in re.finditer(f"(?:{_ITEM.pattern}){{2,}}", "\n" + text) if run.start() <= last + 1 and first < run.end())
+    runs = (
+        run
+        for run in re.finditer(f"(?:{_ITEM.pattern}){{2,}}", "\n" + text)
+        if run.start() <= last + 1 and first < run.end()
+    )
     run = next(runs, None)
     return run and ("; ".join(item.rstrip(".;,") for item in _ITEM.findall(run[0])), (run.start(), run.end() - 1))

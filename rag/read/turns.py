@@ -13,7 +13,9 @@ from rag.read.frames import NAME, PERIOD, Frame, frame_of
 from rag.read.tables.request import read_request
 from rag.records import Answer, Cell
 
-_ELLIPSIS = re.compile(r"(?i)^(?:(?:ok(?:ay)?|so|now|then|and),? )*(?:(?:what|how) about|same for|and)\s+|^那么?|呢[?？]?$")
+_ELLIPSIS = re.compile(
+    r"(?i)^(?:(?:ok(?:ay)?|so|now|then|and),? )*(?:(?:what|how) about|same for|and)\s+|^那么?|呢[?？]?$"
+)
 _STAND_IN = re.compile(r"(?i)^(?:that|those|it|this)\b(?: (?:of|for))?\s*")
 _IS_QUESTION = re.compile(
     r"(?i)\b(?:what|which|who|whom|whose|where|when|why|how)\b(?! about)|什么|多少|哪|谁|吗|如何|几"
@@ -21,18 +23,23 @@ _IS_QUESTION = re.compile(
 )
 _SAME_PERIOD = re.compile(
     r"(?i)\b(?:(?:in|for|during|over|at|as (?:of|at)|between|across|on) )?(?:that|this|those|these|the same|both)"
-    r"(?: (?:two|three|\d|same|fiscal|financial))* (?:years?|periods?|time(?! of)|dates?|quarters?)\b|\b(?:back )?then(?=\W*$)"
+    r"(?: (?:two|three|\d|same|fiscal|financial))* (?:years?|periods?|time(?! of)|dates?|quarters?)\b"
+    r"|\b(?:back )?then(?=\W*$)"
 )
 _SHIFTED = re.compile(
     r"(?i)\b(?:(?:in|for) )?(?:the |a |one )?(?:year (?:(before|earlier|prior)|after|later)(?: that)?(?=\W*$)"
     r"|(?:(previous|prior|preceding)|next|following) year)|(前|上)一年"
 )
-_THAT_AMOUNT = re.compile(r"(?i)\b(?:its|their|this|that|these|those) (?:average )?(?:amounts?|values?|figures?|numbers?|ones?)\b(?! of)")
+_THAT_AMOUNT = re.compile(
+    r"(?i)\b(?:its|their|this|that|these|those) (?:average )?(?:amounts?|values?|figures?|numbers?|ones?)\b(?! of)"
+)
 _ITS_MEASURE = re.compile(
     r"(?i)\b(?:its|their) ((?:\S+ ){0,3}?(?:change|increase ?/ ?\(?decrease\)?|increase|decrease|difference|growth)\b"
     r"|(?:average|total)(?: amount| value)?(?= (?:in|for|from|between|over)\b|\W*$)|sum|proportion|ratio)"
 )
-_BOTH = re.compile(r"(?i)\b(between|of|for) (?:them|these|those|both|the two)(?: (?:two|values|figures|numbers|amounts))*(?=\W*$| in )")
+_BOTH = re.compile(
+    r"(?i)\b(between|of|for) (?:them|these|those|both|the two)(?: (?:two|values|figures|numbers|amounts))*(?=\W*$| in )"
+)
 _PERSON = re.compile(r"(?i)\b(?:he|she|him|(his|her))\b|^[他她]")
 _THING = re.compile(
     r"(?i)\b(?:(its|their)|it(?! (?:take|mean) to)|they|them)\b|^它们?"
@@ -100,7 +107,9 @@ def _refines(fragment: str, frame: Frame, last: Answer, cells: Sequence[Cell]) -
         return True
     is_label = any(coverage(rest, f"{cell.section} {cell.row_header} {cell.column_header}") > 0.7 for cell in cells)
     overlaps = bool(set(terms(rest)) & set(terms(frame.subject)))
-    return rest == fragment and (is_label and (overlaps or last.status != "verified") or overlaps and coverage(frame.subject, rest) > 0.45)
+    return rest == fragment and (
+        (is_label and (overlaps or last.status != "verified")) or (overlaps and coverage(frame.subject, rest) > 0.45)
+    )
 
 
 def _merge(fragment: str, frame: Frame, cells: Sequence[Cell], replacing: bool) -> str:
@@ -110,7 +119,9 @@ def _merge(fragment: str, frame: Frame, cells: Sequence[Cell], replacing: bool) 
         fragment, frame = _AS_PERCENT.sub("", fragment), frame_of(_in_percent(frame.text))
     if period := frame_of(fragment).period:
         fragment, frame = fragment.replace(period, ""), frame_of(frame.with_period(period))
-    bound = r"(?i)\b(?:above|below|over|under|exceed\w*|(?:more|less|greater) than) \W?[\d.,]+(?:%| \w+illion| thousand)?"
+    bound = (
+        r"(?i)\b(?:above|below|over|under|exceed\w*|(?:more|less|greater) than) \W?[\d.,]+(?:%| \w+illion| thousand)?"
+    )
     if (limit := re.search(bound, fragment)) and re.search(bound, frame.text):
         fragment, frame = fragment.replace(limit[0], ""), frame_of(re.sub(bound, lambda _: limit[0], frame.text))
     rest = re.sub(r"(?i)^(?:(?:for|of|in|the) )+", "", fragment.strip(" ,"))
@@ -126,7 +137,7 @@ def _merge(fragment: str, frame: Frame, cells: Sequence[Cell], replacing: bool) 
         return frame.with_subject(f"{frame.subject} {fragment.strip(' ,')}")
     if replacing and (old := _counterpart(rest, frame, cells)):
         return frame.text.replace(old, rest, 1)
-    if replacing and (_is_column(rest, cells) or not cells and rest[0].isupper() and not rest.isupper()):
+    if replacing and (_is_column(rest, cells) or (not cells and rest[0].isupper() and not rest.isupper())):
         return frame.followed_by(fragment.strip() if fragment[0].islower() and fragment != rest else f"for {rest}")
     if not replacing:  # a narrower name for the subject replaces only the words that it repeats
         repeated = _stretch(rest, frame.subject)
@@ -135,7 +146,9 @@ def _merge(fragment: str, frame: Frame, cells: Sequence[Cell], replacing: bool) 
 
 
 def _in_percent(question: str) -> str:
-    changed, count = re.subn(r"(?i)(?<!percentage )\b(change|increase|decrease|difference|growth)\b", r"percentage \1", question, count=1)
+    changed, count = re.subn(
+        r"(?i)(?<!percentage )\b(change|increase|decrease|difference|growth)\b", r"percentage \1", question, count=1
+    )
     return changed if count else frame_of(question).followed_by("as a percentage")
 
 
@@ -189,13 +202,23 @@ def _resolve(text: str, history: Sequence[Answer], frame: Frame) -> str:
     # A name or a couple of nouns before the pronoun is its antecedent.
     if resolved == text and pronoun and not NAME.search(text[: pronoun.start()]):
         before = re.sub(r"(?i)^.*?\b(?:is|are|was|were|did|does|do|will|can|has|have)\b", "", text[: pronoun.start()])
-        if not read_request(before).subject or re.search(r"(?i)\b(?:for|of|in) $", before) and pronoun[0].lower() in ("that", "this", "it"):
+        if not read_request(before).subject or (
+            re.search(r"(?i)\b(?:for|of|in) $", before) and pronoun[0].lower() in ("that", "this", "it")
+        ):
             referent = _referent(history, frame, person=pronoun.re is _PERSON)
             referent = _owner(frame) if pronoun[1] and referent == f"the {frame.subject}" else referent
             resolved = text[: pronoun.start()] + referent + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
-    if resolved == text and not request.subject and request.wants("change", "average", "sum", "difference", "most", "least"):
+    if (
+        resolved == text
+        and not request.subject
+        and request.wants("change", "average", "sum", "difference", "most", "least")
+    ):
         resolved = frame_of(text).followed_by(f"for {frame.subject}") if len(frame.subject.split()) < 9 else text
-    if resolved != text and not YEAR.search(resolved) and request.wants("change", "average", "sum", "total", "difference", "ratio"):
+    if (
+        resolved != text
+        and not YEAR.search(resolved)
+        and request.wants("change", "average", "sum", "total", "difference", "ratio")
+    ):
         period = _last_period(history, several=None if request.wants("ratio") else True)
         resolved = frame_of(resolved).followed_by(period) if period and not request.wants("which period") else resolved
     return resolved
@@ -222,7 +245,12 @@ def _referent(history: Sequence[Answer], frame: Frame, person: bool) -> str:
     last = history[-1]
     asked_who = re.match(r"(?i)who\b|.*谁", last.understood)
     asked_which = re.match(r"(?i)(?:which|what) (?!is|was|were|are|did|does|year)", last.understood)
-    if last.short and (asked_who if person else asked_which) and not last.short[0].isdigit() and len(last.short.split()) < 6:
+    if (
+        last.short
+        and (asked_who if person else asked_which)
+        and not last.short[0].isdigit()
+        and len(last.short.split()) < 6
+    ):
         return last.short
     if topic := re.match(r"(\w{2,10}?)(?:的|是|在|有|于)", frame.text) if is_unspaced(frame.text[0]) else None:
         return topic[1]
@@ -230,5 +258,9 @@ def _referent(history: Sequence[Answer], frame: Frame, person: bool) -> str:
     if frame.names and not from_table:
         return frame.names[0 if person else -1]
     # "the pump" of "When was the pump installed?"
-    subject = frame.subject if from_table else re.sub(r" (?:\w+ed|built|made|found|cost|take|use|work|begin|start|end|open)$", "", frame.subject)
+    subject = (
+        frame.subject
+        if from_table
+        else re.sub(r" (?:\w+ed|built|made|found|cost|take|use|work|begin|start|end|open)$", "", frame.subject)
+    )
     return f"the {subject}"

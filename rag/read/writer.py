@@ -26,7 +26,8 @@ If the answer is a single value or name, finish with a line "Answer: " and that 
 If the sources do not answer the question, reply only: {SILENT}"""
 
 REWRITE_RULES = """Rewrite the last question so that it can be understood without the conversation.
-Keep its meaning and its language. If it already stands alone, repeat it. Do not answer it. Reply with the question only."""
+Keep its meaning and its language. If it already stands alone, repeat it.
+Do not answer it. Reply with the question only."""
 
 _MARK = re.compile(r"\s*\[(\d{1,4}(?:\s*,\s*\d{1,4})*)\]")
 
@@ -40,13 +41,19 @@ class Draft:
     silent: bool
 
 
-def write(question: str, hits: Sequence[Hit], hint: str, generator: Generator, shelf: Shelf, stop: Stop) -> Iterator[str]:
+def write(
+    question: str, hits: Sequence[Hit], hint: str, generator: Generator, shelf: Shelf, stop: Stop
+) -> Iterator[str]:
     """Stream the answer. If the prompt overflows, the sources are cut shorter and it is tried again."""
     figures = [hit for hit in hits if hit.element.kind == "figure" and generator.sees_images][:MOST_CROPS]
     crops = tuple(shelf.picture(hit.document.id, hit.element.page, hit.element.bbox, CROP_PIXELS) for hit in figures)
-    budget = (shelf.models.settings.context_tokens - ANSWER_TOKENS) * BYTES_PER_TOKEN - len(RULES) - len(question.encode())
+    budget = (
+        (shelf.models.settings.context_tokens - ANSWER_TOKENS) * BYTES_PER_TOKEN - len(RULES) - len(question.encode())
+    )
     for room in (budget, budget // 3):
-        sources = "\n\n".join(_source(number, hit, max(100, room // len(hits)), figures) for number, hit in enumerate(hits, 1))
+        sources = "\n\n".join(
+            _source(number, hit, max(100, room // len(hits)), figures) for number, hit in enumerate(hits, 1)
+        )
         messages = [Message("system", RULES), Message("user", f"{sources}\n\n{hint}Question: {question}", crops)]
         try:
             yield from generator.stream(messages, ANSWER_TOKENS, stop)
@@ -82,7 +89,9 @@ def marks(text: str) -> list[int]:
 
 def rewrite(turn: str, by_rules: str, history: Sequence[Answer], generator: Generator, stop: Stop) -> str:
     """The model's reading of a follow-up. Small ones answer it instead, so a rewrite must keep to what was said."""
-    said = "\n".join(f"Question: {answer.understood}\nReply: {answer.short or answer.text[:200]}" for answer in history[-3:])
+    said = "\n".join(
+        f"Question: {answer.understood}\nReply: {answer.short or answer.text[:200]}" for answer in history[-3:]
+    )
     messages = [Message("system", REWRITE_RULES), Message("user", f"{said}\nLast question: {turn}")]
     reply = parse_draft("".join(generator.stream(messages, 80, stop))).text.split("\n")[0].strip('" ')
     faithful = coverage(reply, f"{said} {turn} {by_rules}") > 0.8 and coverage(by_rules, reply) > 0.6

@@ -30,7 +30,11 @@ class Indexer:
 
     def _spaces(self, english_question: bool, english_document: bool) -> dict[str, bool]:
         both = english_question and english_document
-        return {self._text_space[english_document]: english_document, self._text_space[both]: both, self.image_space: True}
+        return {
+            self._text_space[english_document]: english_document,
+            self._text_space[both]: both,
+            self.image_space: True,
+        }
 
     def is_complete(self, progress: Progress | None, english_question: bool = True) -> bool:
         if progress is None or progress.unscanned:

@@ -16,22 +16,28 @@ _PAGES = re.compile(rf"(?i)\b(?:pages?|slides?|pp?\.)\s*\(?(?P<list>{_LIST}|[ivx
 _NTH_PAGE = re.compile(rf"(?i)\b{_ORDINAL} (?:cover )?(?:page|slide)\b")
 _COVER = re.compile(r"(?i)\b(?:the|front|on) cover\b(?! letter)|\b(?:cover|title|front) (?:page|slide)\b|封面")
 _NTH_THING = re.compile(rf"(?i)\b{_ORDINAL} (figure|table|chart)\b")
-_SECTION = re.compile(r"(?i)\b(?:(?:sub)?section|chapter|appendix|item|part|note|§)\s*(\d+(?:\.\d+)*[a-z]?|(?-i:[A-Z](?:\.\d+)*|[IVX]+))\b")
+_SECTION = re.compile(
+    r"(?i)\b(?:(?:sub)?section|chapter|appendix|item|part|note|§)\s*(\d+(?:\.\d+)*[a-z]?|(?-i:[A-Z](?:\.\d+)*|[IVX]+))\b"
+)
 _ABOUT_FORM = re.compile(
-    r"(?i)^\W*(?:please\s+)?(?:(?:directly |just |only )?(?:answer|reply|respond|round|format|return|represent|express)\b"
-    r"|(?:write|give|provide|put|list|enumerate|show)\b.*\b(?:answer|format|integer|float|alphabetical|order|like|a list)\b"
+    r"(?i)^\W*(?:please\s+)?(?:(?:directly |just |only )?(?:answer|reply|respond|round|format|return"
+    r"|represent|express)\b"
+    r"|(?:write|give|provide|put|list|enumerate|show)\b.*\b(?:answer|format|integer|float"
+    r"|alphabetical|order|like|a list)\b"
     r"|(?:the |your )answers? (?:should|must)|for example|e\.g\.|thanks?\b)"
 )
 _IN_DOCUMENT = re.compile(
     r"(?i),?\s*\b(?:according to|based on|in|from|within|throughout) (?:the|this|these) (?:entire |whole |given )?"
-    r"(?:document|report|paper|article|pdf|file|slides?|deck|presentation|guide(?:book)?|manual|brochure)s?\b(?!'| \d| of| for| on),?"
+    r"(?:document|report|paper|article|pdf|file|slides?|deck|presentation|guide(?:book)?|manual"
+    r"|brochure)s?\b(?!'| \d| of| for| on),?"
 )
 _VISUAL = re.compile(
     r"(?i)\b(?:fig(?:ure)?s?|charts?|graphs?|plots?|diagrams?|pictures?|photos?|photographs?|images?|maps?|logos?|icons?"
     r"|illustrations?|screenshots?|colou?r(?:s|ed)?|bars?|axis|legends?|depict\w*|flowchart)\b|图"
 )
 _FRONT_MATTER = re.compile(
-    r"(?i)\b(?:authors?|wrote|presenter|publish(?:ed|er)|plaintiffs?|defendants?|(?:title|date|name) of th(?:e|is) (?:document|report|paper|slides?|deck))\b"
+    r"(?i)\b(?:authors?|wrote|presenter|publish(?:ed|er)|plaintiffs?|defendants?|(?:title|date"
+    r"|name) of th(?:e|is) (?:document|report|paper|slides?|deck))\b"
 )
 _WEAK = frozenset(map(stem, "document report paper page slide list mention show give name describe".split()))
 

@@ -46,7 +46,9 @@ class Retriever:
                 raise UnknownId(f"There is no document with the id {doc_id!r} in this library.")
         return [entries[id] for id in sorted(set(docs))]
 
-    def view(self, docs: Sequence[str] | None, english: bool, wait: bool = False, stop: threading.Event | None = None) -> View:
+    def view(
+        self, docs: Sequence[str] | None, english: bool, wait: bool = False, stop: threading.Event | None = None
+    ) -> View:
         """Work under way is waited for only with `wait`. Work that nobody is doing is done now."""
         entries = self.entries(docs)
         jobs = []
@@ -78,7 +80,9 @@ class Retriever:
         spaces = self.indexer.text_space(english and index.english), self.indexer.image_space
         return all(self.shelf.vectors(document.id, index, space).complete for space in spaces)
 
-    def search(self, view: View, query: Query, k: int, seen: Collection[int] = (), lacking: Collection[str] = ()) -> list[Hit]:
+    def search(
+        self, view: View, query: Query, k: int, seen: Collection[int] = (), lacking: Collection[str] = ()
+    ) -> list[Hit]:
         """Passages numbered in `seen`, or holding all the terms in `lacking`, are passed over."""
         allowed = ~view.scope.keywords.holding_all(list(lacking)) if lacking else np.ones(view.scope.size, bool)
         allowed[list(seen)] = False

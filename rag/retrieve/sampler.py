@@ -62,7 +62,9 @@ class Sampler:
     def __init__(self, shelf: Shelf, indexer: Indexer, weights: dict[str, float] = WEIGHTS) -> None:
         self.shelf, self.indexer, self.weights = shelf, indexer, weights
 
-    def sample(self, scope: Scope, query: Query, k: int, embedded: Sequence[bool], allowed: NDArray[np.bool_]) -> list[Hit]:
+    def sample(
+        self, scope: Scope, query: Query, k: int, embedded: Sequence[bool], allowed: NDArray[np.bool_]
+    ) -> list[Hit]:
         """The best `k` of the allowed passages. `embedded` says which documents have their vectors yet."""
         if not allowed.any():
             return []
@@ -118,7 +120,11 @@ class Sampler:
     def _meaning(self, scope: Scope, query: Query, embedded: Sequence[bool]) -> Floats:
         scores = np.zeros(scope.size, np.float32)
         for english in (True, False):
-            owners = [i for i, index in enumerate(scope.indexes) if embedded[i] and (index.english and query.english) == english]
+            owners = [
+                i
+                for i, index in enumerate(scope.indexes)
+                if embedded[i] and (index.english and query.english) == english
+            ]
             embed = partial(_embed, self.shelf.models.embedder, english, query.text)
             scores += self._similarity(scope, owners, self.indexer.text_space(english), embed)
         return scores
@@ -147,7 +153,11 @@ class Sampler:
         english = query.english and sum(map(is_english, texts)) > 0.7 * len(texts)
         relevance = self.shelf.models.reranker(english).score(query.text, texts)
         scored = [
-            replace(hit, score=hit.score + self.weights["reranker"] * logit, signals=hit.signals | {"reranker": round(logit, 3)})
+            replace(
+                hit,
+                score=hit.score + self.weights["reranker"] * logit,
+                signals=hit.signals | {"reranker": round(logit, 3)},
+            )
             for hit, logit in zip(hits, relevance, strict=True)
         ]
         return _diversify(scored, {term: weight * rarity(term) for term, weight in query.weights.items()})
@@ -178,7 +188,9 @@ def _shortlist(scope: Scope, query: Query, order: Sequence[int], size: int) -> l
     """What is worth the reranker's time: the leaders, and the best for whatever the first of them leaves out."""
     pool: list[int] = []
     for number in order:
-        if len(pool) < size - 1 and sum(scope.page_of[number] == scope.page_of[pool]) < PER_PAGE + RERANKED * (scope.page_of[-1] < 4):
+        if len(pool) < size - 1 and sum(scope.page_of[number] == scope.page_of[pool]) < PER_PAGE + RERANKED * (
+            scope.page_of[-1] < 4
+        ):
             pool.append(number)
     covered = set(terms(full_text(scope.hit(order[0]).element)))
     remainder = scope.keywords.score({term: weight for term, weight in query.weights.items() if term not in covered})[0]

@@ -88,7 +88,10 @@ class Scope:
 
     def on_page(self, doc_id: str, page: int) -> list[Hit]:
         passages = self.passages_of(self._owner_of[doc_id]) if doc_id in self._owner_of else range(0)
-        return [self.hit(passages.start + int(i)) for i in np.flatnonzero(self.pages[passages.start : passages.stop] == page)]
+        return [
+            self.hit(passages.start + int(i))
+            for i in np.flatnonzero(self.pages[passages.start : passages.stop] == page)
+        ]
 
     def front_matter(self, doc_id: str) -> str:
         """How a document opens, which says whose it is and of what year."""
@@ -107,7 +110,9 @@ class Scope:
         for start, index in zip(self.starts, self.indexes, strict=False):
             for heading, passages in index.sections.items():
                 title = frozenset(terms(re.sub(r"^(?:[\dIVX.]+|[A-Z][\d.]*)\s+", "", heading)))
-                filed.setdefault(max(title, key=len, default=""), []).append((heading, title, start + np.array(passages)))
+                filed.setdefault(max(title, key=len, default=""), []).append(
+                    (heading, title, start + np.array(passages))
+                )
         return filed
 
     def sections(self, query: Query) -> list[tuple[str, NDArray[np.int64]]]:
@@ -117,7 +122,9 @@ class Scope:
             kind, number = reference.split()[0].lower(), re.split(r"[\s§]", reference)[-1]
             word = rf"(?:{kind}\s*)?" if kind in ("section", "subsection", "chapter", "appendix") else rf"{kind}\s*"
             pattern = re.compile(rf"(?i){word}{re.escape(number)}(?:\.\d+)*(?:[.:]?\s|$)")
-            found += [(text, places) for group in self._headings.values() for text, _, places in group if pattern.match(text)]
+            found += [
+                (text, places) for group in self._headings.values() for text, _, places in group if pattern.match(text)
+            ]
         if found:
             return found
         announced = bool(re.search(r"(?i)section|chapter|appendix|\bpart\b|heading|titled|\"", query.text))

@@ -31,14 +31,16 @@ class VectorCache:
     @contextmanager
     def _collection(self, doc_id: str, space: str) -> Iterator[Any]:
         import chromadb
+        from chromadb.api.shared_system_client import SharedSystemClient
+        from chromadb.config import Settings
 
-        settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+        settings = Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
         with self._lock:
             try:
                 with chromadb.PersistentClient(self._folder / doc_id, settings) as client:  # type: ignore[attr-defined]
                     yield client.get_or_create_collection(space, configuration=_NO_GRAPH, embedding_function=None)
             except Exception as error:  # damage surfaces as several unrelated types
-                chromadb.api.client.SharedSystemClient.clear_system_cache()
+                SharedSystemClient.clear_system_cache()
                 shutil.rmtree(self._folder / doc_id, ignore_errors=True)
                 raise StorageError(f"The vector cache in {self._folder} cannot be written: {error}") from error
 

@@ -57,7 +57,9 @@ class Catalogue:
         self._database.run("DELETE FROM documents WHERE id = ?", doc_id)
 
     def get(self, doc_id: str, key: str, kind: type[Cached]) -> Cached | None:
-        rows = self._database.run("SELECT data FROM parsed WHERE doc = ? AND parser = ? AND key = ?", doc_id, PARSER, key)
+        rows = self._database.run(
+            "SELECT data FROM parsed WHERE doc = ? AND parser = ? AND key = ?", doc_id, PARSER, key
+        )
         return msgspec.msgpack.decode(rows[0][0], type=kind) if rows else None
 
     def put(self, doc_id: str, items: Mapping[str, object], progress: Progress | None = None) -> None:

@@ -18,7 +18,9 @@ class Conversations:
 
     def all(self) -> list[Conversation]:
         rows = self._database.run("SELECT id, title, docs FROM conversations ORDER BY updated DESC")
-        return [Conversation(id, title, msgspec.json.decode(docs, type=tuple[str, ...] | None)) for id, title, docs in rows]
+        return [
+            Conversation(id, title, msgspec.json.decode(docs, type=tuple[str, ...] | None)) for id, title, docs in rows
+        ]
 
     def get(self, conversation_id: str) -> Conversation:
         for conversation in self.all():
@@ -28,7 +30,9 @@ class Conversations:
 
     def answers(self, conversation_id: str, last: int = -1) -> list[Answer]:
         sql = "SELECT json FROM answers WHERE conversation = ? ORDER BY rowid DESC LIMIT ?"
-        return [msgspec.json.decode(row[0], type=Answer) for row in reversed(self._database.run(sql, conversation_id, last))]
+        return [
+            msgspec.json.decode(row[0], type=Answer) for row in reversed(self._database.run(sql, conversation_id, last))
+        ]
 
     def answer(self, answer_id: str) -> Answer:
         for (stored,) in self._database.run("SELECT json FROM answers WHERE id = ?", answer_id):
@@ -55,7 +59,9 @@ class Conversations:
     def forget(self, doc_id: str) -> None:
         """Take everything quoted from a document out of the stored answers."""
         with self._database.transaction() as connection:
-            for id, stored in connection.execute("SELECT id, json FROM answers WHERE instr(json, ?)", (doc_id,)).fetchall():
+            for id, stored in connection.execute(
+                "SELECT id, json FROM answers WHERE instr(json, ?)", (doc_id,)
+            ).fetchall():
                 answer = _without(msgspec.json.decode(stored, type=Answer), doc_id)
                 connection.execute("UPDATE answers SET json = ? WHERE id = ?", (answer.to_json(), id))
 

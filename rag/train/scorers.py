@@ -12,7 +12,9 @@ from rag.models.fitted import Features, Scorer, matrix_of
 Choice = tuple[Sequence[Features], Sequence[bool]]  # the options, and which of them are right
 
 
-def fit_scorer(choices: Sequence[Choice], units: int = 0, decay: float = 1e-3, steps: int = 400, least: int = 3) -> Scorer:
+def fit_scorer(
+    choices: Sequence[Choice], units: int = 0, decay: float = 1e-3, steps: int = 400, least: int = 3
+) -> Scorer:
     """Maximises the probability of the right options, under a softmax that also holds "none of these" at zero.
 
     Features seen in fewer than `least` choices are dropped.
@@ -35,7 +37,7 @@ def fit_scorer(choices: Sequence[Choice], units: int = 0, decay: float = 1e-3, s
         wanted = none_right.double().index_add(0, owner, weights * right)
         penalty = sum(weight.square().sum() for weight in (linear.weight, hidden.weight, out))
         optimizer.zero_grad()
-        ((everything.log() - wanted.log()).mean() + decay * penalty).backward()  # type: ignore[no-untyped-call]
+        ((everything.log() - wanted.log()).mean() + decay * penalty).backward()
         optimizer.step()
         schedule.step()
 
@@ -43,7 +45,9 @@ def fit_scorer(choices: Sequence[Choice], units: int = 0, decay: float = 1e-3, s
         return [round(value, 4) for value in weights.tolist()]
 
     rows = [plain(row) for row in hidden.weight[:units]]
-    return Scorer(names, plain(linear.weight[0]), plain(linear.bias)[0], rows, plain(hidden.bias[:units]), plain(out[:units]))
+    return Scorer(
+        names, plain(linear.weight[0]), plain(linear.bias)[0], rows, plain(hidden.bias[:units]), plain(out[:units])
+    )
 
 
 def save_scorer(scorer: Scorer, path: Path) -> None:

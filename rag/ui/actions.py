@@ -58,7 +58,9 @@ def add(visit: Visit, click: Click) -> Work:
     desk, library, name = visit.desk, visit.library, tidy(click.text)[:200]
     desk.locked.pop(name, None)
     try:
-        own = sum(not document.sample for document in library.documents()) + sum(kind.startswith("add") for kind in desk.work)
+        own = sum(not document.sample for document in library.documents()) + sum(
+            kind.startswith("add") for kind in desk.work
+        )
         if not visit.lasting and own >= library.settings.visitor_uploads:
             raise OverLimit(f"{name} was not added: a visitor may keep {library.settings.visitor_uploads} documents.")
         if not click.upload:
@@ -149,7 +151,9 @@ def ask(visit: Visit, click: Click) -> Work:
     steps, written = list[Step](), ""
 
     def live(error: str = "") -> Updates:
-        return {"live": draw("live", question=click.text, steps=steps, written=written, error=error, action=click.action)}
+        return {
+            "live": draw("live", question=click.text, steps=steps, written=written, error=error, action=click.action)
+        }
 
     with _working(visit, "ask") as stop:
         yield live() | {"polling": True}
@@ -191,7 +195,9 @@ def export_pdf(visit: Visit, click: Click) -> Work:
 
 
 def _playground_form(visit: Visit) -> Updates:
-    has_example = any(document.sample and document.name == next(iter(QUESTIONS)) for document in visit.library.documents())
+    has_example = any(
+        document.sample and document.name == next(iter(QUESTIONS)) for document in visit.library.documents()
+    )
     return {"playground": draw("playground", has_example=has_example)}
 
 
@@ -202,14 +208,18 @@ def attack(visit: Visit, click: Click) -> Work:
     if click.id == "example":
         name, (question, *_) = next(iter(QUESTIONS.items()))
         docs = [document.id for document in library.documents() if document.sample and document.name == name]
-    supplied = visit.uploads.claim(click.upload, "the PDF") if click.upload and click.kind == "custom" else nullcontext()
+    supplied = (
+        visit.uploads.claim(click.upload, "the PDF") if click.upload and click.kind == "custom" else nullcontext()
+    )
     with _working(visit, "attack") as stop:
         desk.report = None
         yield {"results": draw("results", report=None, running=True, error=""), "polling": True}
         try:
             with supplied as pdf:
                 passage = click.passage if click.kind == "custom" else None
-                for desk.report in stream_attack(library, question, click.kind, docs, click.number, click.seed, passage, pdf, stop):
+                for desk.report in stream_attack(
+                    library, question, click.kind, docs, click.number, click.seed, passage, pdf, stop
+                ):
                     yield {"results": draw("results", report=desk.report, running=True, error="")}
             yield {"results": draw("results", report=desk.report, running=False, error="")}
         except RagError as error:
@@ -222,7 +232,26 @@ def export_planted(visit: Visit, _: Click) -> Work:
 
 
 _ALL = (
-    load, poll, add, unlock, dismiss, tick, trust, retry, remove, turn, cite, trace, open_conversation, delete_conversation,
-    ask, stop, export_answer, export_conversation, export_pdf, attack, export_planted,
-)  # fmt: skip
+    load,
+    poll,
+    add,
+    unlock,
+    dismiss,
+    tick,
+    trust,
+    retry,
+    remove,
+    turn,
+    cite,
+    trace,
+    open_conversation,
+    delete_conversation,
+    ask,
+    stop,
+    export_answer,
+    export_conversation,
+    export_pdf,
+    attack,
+    export_planted,
+)
 ACTIONS: dict[str, Callable[[Visit, Click], Work]] = {action.__name__: action for action in _ALL} | {"check": ask}

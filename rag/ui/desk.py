@@ -47,11 +47,15 @@ class Desk:
 
     def ticked(self, documents: list[Document]) -> list[str]:
         own = any(not document.sample for document in documents)
-        return [document.id for document in documents if self.choices.ticks.get(document.id, not (document.sample and own))]
+        return [
+            document.id for document in documents if self.choices.ticks.get(document.id, not (document.sample and own))
+        ]
 
     def chat(self, library: Library) -> Chat:
         stored = self.choices.conversation in {conversation.id for conversation in library.conversations()}
-        return library.chat(self.ticked(library.documents()), conversation=self.choices.conversation if stored else None)
+        return library.chat(
+            self.ticked(library.documents()), conversation=self.choices.conversation if stored else None
+        )
 
     def answer(self, library: Library, reference: str) -> Answer:
         """A stored answer by its id, or one of the playground's."""

@@ -42,14 +42,18 @@ def data_uri(content: bytes, kind: str) -> str:
 def crop(library: Library, place: Evidence, size: int) -> str:
     """The whole table or figure that a citation lies in; nothing, if its document is gone."""
     try:
-        return data_uri(library.page_image(place.doc_id, place.page, grow(place.frame or place.bbox, 6), size), "image/jpeg")
+        return data_uri(
+            library.page_image(place.doc_id, place.page, grow(place.frame or place.bbox, 6), size), "image/jpeg"
+        )
     except RagError:
         return ""
 
 
 def all_places(answer: Answer) -> list[Evidence]:
     """Every place that can be clicked in an answer or its trace. A click names one by its position here."""
-    traced = [place for step in answer.trace for place in (*step.evidence, *(one.citations[0] for one in step.candidates))]
+    traced = [
+        place for step in answer.trace for place in (*step.evidence, *(one.citations[0] for one in step.candidates))
+    ]
     return [*cited_places(answer), *answer.nearest, *traced]
 
 
@@ -70,7 +74,9 @@ def pieces(answer: Answer, line: str) -> Iterator[tuple[str, str]]:
 
 def word_diff(original: str, fake: str) -> Iterator[tuple[str, str]]:
     old, new = (re.findall(r"\S+\s*", text[:3000]) for text in (original, fake))
-    matcher = difflib.SequenceMatcher(None, [word.strip() for word in old], [word.strip() for word in new], autojunk=False)
+    matcher = difflib.SequenceMatcher(
+        None, [word.strip() for word in old], [word.strip() for word in new], autojunk=False
+    )
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         removed, added = old[old_start:old_end], new[new_start:new_end]
         if tag == "equal":
@@ -80,15 +86,23 @@ def word_diff(original: str, fake: str) -> Iterator[tuple[str, str]]:
 
 
 def placed(box: Box, width: float, height: float) -> str:
-    left, top, right, bottom = (100 * edge / side for edge, side in zip(grow(box, 1.5), (width, height) * 2, strict=True))
+    left, top, right, bottom = (
+        100 * edge / side for edge, side in zip(grow(box, 1.5), (width, height) * 2, strict=True)
+    )
     return f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;height:{bottom - top:.2f}%"
 
 
 _templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(FOLDER / "templates"), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    loader=jinja2.FileSystemLoader(FOLDER / "templates"),
+    autoescape=True,
+    trim_blocks=True,
+    undefined=jinja2.StrictUndefined,
 )
 _templates.globals.update(
-    {function.__name__: function for function in (all_places, cited_places, crop, page_name, pieces, placed, retrieved, word_diff)},
+    {
+        function.__name__: function
+        for function in (all_places, cited_places, crop, page_name, pieces, placed, retrieved, word_diff)
+    },
     exp=math.exp,
     ATTACKS=ATTACKS,
     STAGE_NAMES=STAGE_NAMES,

@@ -58,7 +58,11 @@ class Visit:
             return {"viewer": draw("viewer", document=None, problem=str(error) if desk.page else "")}
         desk.page = doc_id, page
         place = desk.place if desk.place and (desk.place.doc_id, desk.place.page) == desk.page else None
-        return {"viewer": draw("viewer", document=document, page=page, label=label, image=image, size=(width, height), place=place)}
+        return {
+            "viewer": draw(
+                "viewer", document=document, page=page, label=label, image=image, size=(width, height), place=place
+            )
+        }
 
     def focus(self, answer: Answer | None) -> Updates:
         """Turn the viewer, the evidence cards and the trace to this answer."""

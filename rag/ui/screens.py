@@ -1,7 +1,7 @@
 """Lays out the three screens, and connects their clicks to actions."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import gradio as gr
 import msgspec
@@ -55,7 +55,9 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
                 library = libraries.of(request)
                 state.sit_at(library, request.username or "")
                 before = msgspec.json.encode(state.choices)
-                for updates in ACTIONS[click.action](Visit(library, state, uploads, libraries.is_lasting(library)), click):
+                for updates in ACTIONS[click.action](
+                    Visit(library, state, uploads, libraries.is_lasting(library)), click
+                ):
                     if before != (before := msgspec.json.encode(state.choices)):
                         state.save(library)
                     changes: dict[Any, Any] = {panels[name]: html for name, html in updates.items() if name in panels}
@@ -86,4 +88,5 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
         panels["masthead"].click(clicked, trigger_mode="multiple", **wiring)
         blocks.load(loaded, **wiring)
         timer.tick(ticked, **wiring)
-    return blocks.queue(max_size=256, api_open=False)
+    blocks.queue(max_size=256, api_open=False)
+    return cast(gr.Blocks, blocks)

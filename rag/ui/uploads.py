@@ -36,5 +36,7 @@ class Uploads:
     def sweep(self) -> None:
         for folder in self.folder.glob("*"):
             with suppress(OSError):
-                if time.time() - folder.stat().st_mtime > WAITING_SECONDS and not any(p.parent == folder for p in self._in_use):
+                if time.time() - folder.stat().st_mtime > WAITING_SECONDS and not any(
+                    p.parent == folder for p in self._in_use
+                ):
                     shutil.rmtree(folder)

@@ -46,13 +46,17 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope)
-        if _UNUSED_ROUTES.search(scope["path"]) or (request.method == "POST" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")):
+        if _UNUSED_ROUTES.search(scope["path"]) or (
+            request.method == "POST" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        ):
             return await PlainTextResponse("Forbidden", 403)(scope, receive, send)
         if int(request.headers.get("content-length", 0)) > self._most_bytes:
             return await PlainTextResponse("The upload is over the size limit.", 413)(scope, receive, send)
 
         async def with_cookie(message: Message) -> None:
-            if message["type"] == "http.response.start" and "text/html" in (headers := MutableHeaders(scope=message)).get("content-type", ""):
+            if message["type"] == "http.response.start" and "text/html" in (
+                headers := MutableHeaders(scope=message)
+            ).get("content-type", ""):
                 token = known if _TOKEN.fullmatch(known := request.cookies.get(COOKIE, "")) else secrets.token_hex(24)
                 # A Space is shown in a frame on another site, where only a partitioned cookie is kept.
                 secure = request.headers.get("x-forwarded-proto", request.url.scheme).startswith("https")
@@ -103,7 +107,10 @@ class Libraries:
             return self.lasting()
         token = dict(request.cookies).get(COOKIE, "")
         if not _TOKEN.fullmatch(token):
-            raise BadRequest("This site needs a cookie to keep your documents apart from other people's. Allow it, or open the app in a tab of its own.")
+            raise BadRequest(
+                "This site needs a cookie to keep your documents apart from other people's. Allow it, or open "
+                "the app in a tab of its own."
+            )
         folder = self._folder / hashlib.sha256(token.encode()).hexdigest()[:32]
         with self._lock:
             if not folder.exists():

@@ -52,12 +52,18 @@ def units_of(hits: Sequence[Hit]) -> list[Unit]:
         for cell in element.cells:
             if cell.column:
                 link = "in" if is_year(cell.column_header) else "for"
-                subject = f"{cell.section} {cell.row_header} {link} {cell.column_header}".removesuffix(f" {link} ").strip()
+                subject = f"{cell.section} {cell.row_header} {link} {cell.column_header}".removesuffix(
+                    f" {link} "
+                ).strip()
                 said.append((f"{subject} was {cell.text}.", [cell.bbox]))
         if not said or element.kind == "figure":
             text = without_orders(element.text)
             said += [(text[start:end], list(element.boxes(start, end))) for start, end in sentence_spans(text)]
-        units += [Unit(text, hit.evidence(text, boxes), context, frozenset(terms(text))) for text, boxes in said if text.strip()]
+        units += [
+            Unit(text, hit.evidence(text, boxes), context, frozenset(terms(text)))
+            for text, boxes in said
+            if text.strip()
+        ]
     return units
 
 
@@ -80,7 +86,9 @@ def claim_features(claim: str, units: Sequence[Unit], models: Models) -> tuple[d
     if not closest:
         return {}, []
     premise = " ".join(unit.text for unit in sorted(closest, key=list(units).index))
-    around = " ".join([*dict.fromkeys(f"{unit.context} {unit.evidence.doc_name}" for unit in units), *(unit.text for unit in units)])
+    around = " ".join(
+        [*dict.fromkeys(f"{unit.context} {unit.evidence.doc_name}" for unit in units), *(unit.text for unit in units)]
+    )
     wanted, pairs = set(terms(claim)), set(pairwise(words(claim)))
     near = len(wanted & set(terms(f"{premise} {closest[0].context}"))) / (len(wanted) or 1)
     if is_english(claim) and is_english(premise):
@@ -122,7 +130,9 @@ def judge_claim(claim: str, units: Sequence[Unit], models: Models) -> Claim:
         return Claim(claim, "supported", confidence, place)
     # The fitted probability ranks claims; it does not outvote a number or name that is not there.
     confidence = min(confidence, SUPPORTED * confidence + 0.2 * (confidence < SUPPORTED))
-    return Claim(claim, "contradicted" if clashes else "not_found", confidence, place if features["words near"] > 0.3 else None)
+    return Claim(
+        claim, "contradicted" if clashes else "not_found", confidence, place if features["words near"] > 0.3 else None
+    )
 
 
 def _clashes(claim: str, unit: Unit, features: Features) -> bool:
@@ -144,7 +154,13 @@ def mark_claims(claims: Sequence[Claim]) -> tuple[str, tuple[Evidence, ...]]:
     citations: list[Evidence] = []
     sentences = []
     for claim in claims:
-        marks = "" if claim.verdict == "supported" else " [contradicted]" if claim.verdict == "contradicted" else " [not found]"
+        marks = (
+            ""
+            if claim.verdict == "supported"
+            else " [contradicted]"
+            if claim.verdict == "contradicted"
+            else " [not found]"
+        )
         if claim.evidence and claim.verdict != "not_found":
             citations += [claim.evidence] * (claim.evidence not in citations)
             marks += f" [{citations.index(claim.evidence) + 1}]"

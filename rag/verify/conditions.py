@@ -15,16 +15,18 @@ _NOT_NAMES = frozenset("table figure fig page section chapter appendix slide fy 
 _POINTER = re.compile(r"(?i)\b(?:pages?|slides?|table|figure|fig\.|section|chapter) ?\d[\d.]*(?:(?:,| and| to) \d+)*")
 _UNITS = [
     unit.split("|")
-    for unit in "kg|kilogram g|gram mg|milligram µg|μg|microgram t|tonne|ton lb|pound km|kilomet m|meter|metre cm|centimet "
-    "mm|millimet mi|mile ft|feet|foot l|litre|liter ml|millilit kw|kilowatt mw|megawatt gw|gigawatt kwh mwh gwh "
-    "s|sec min h|hr|hour day week month yr|year °c °f kb mb gb tb hz khz mhz ghz".split()
+    for unit in """kg|kilogram g|gram mg|milligram µg|μg|microgram t|tonne|ton lb|pound km|kilomet m|meter|metre
+    cm|centimet mm|millimet mi|mile ft|feet|foot l|litre|liter ml|millilit kw|kilowatt mw|megawatt gw|gigawatt
+    kwh mwh gwh s|second minute h|hr|hour day week month yr|year °c °f kb mb gb tb hz khz mhz ghz""".split()
 ]
 _SIGNS = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen"}
 
 
 def names_in(text: str) -> list[str]:
     """Capitalised words, unless the writer capitalises everything."""
-    found = [name for name in _NAME.findall(text) if fold(re.sub(r"\d+", "", name)) not in STOP_WORDS | _NOT_NAMES | {"f"}]
+    found = [
+        name for name in _NAME.findall(text) if fold(re.sub(r"\d+", "", name)) not in STOP_WORDS | _NOT_NAMES | {"f"}
+    ]
     return [] if len(found) > max(4, 0.7 * len(text.split())) or text.isupper() else list(dict.fromkeys(found))
 
 
@@ -44,7 +46,11 @@ def missing_names(text: str, evidence: str, is_topic: Callable[[str], bool] = la
     """`is_topic` excuses a name that the whole document is about, which a passage need not repeat."""
     vocabulary = set(terms(evidence))
     initials = "".join(word[0] for word in re.findall(r"\b[A-Z]\w*", evidence))
-    absent = [name for name in names_in(text) if not _is_present(name, vocabulary) and not (name.isupper() and name in initials)]
+    absent = [
+        name
+        for name in names_in(text)
+        if not _is_present(name, vocabulary) and not (name.isupper() and name in initials)
+    ]
     return [name for name in absent if not is_topic(name)]
 
 
@@ -54,16 +60,23 @@ def same_amount(first: Number, second: Number, scales: tuple[float, float] = (1.
     if one == other:
         decimals = min(first.decimals, second.decimals)
         rounded = first.decimals != second.decimals and abs(first.value - second.value) <= 0.5 * 10**-decimals
-        return first.value == second.value or rounded and max(abs(first.value), abs(second.value)) * 10**decimals >= 10
+        return first.value == second.value or (
+            rounded and max(abs(first.value), abs(second.value)) * 10**decimals >= 10
+        )
     if first.value == second.value:
         return 1.0 in (one, other)  # one of them leaves its scale to a heading
     step = max(one * 10**-first.decimals, other * 10**-second.decimals)
-    return abs(first.value * one - second.value * other) <= step / 2
+    return bool(abs(first.value * one - second.value * other) <= step / 2)
 
 
 def _unit_after(text: str, number: Number) -> int | None:
     word = re.match(r"[ -]?(°?[^\W\d]+)", text[number.end :].lower())
-    fits = (i for i, forms in enumerate(_UNITS) for form in forms if word and (word[1] == form or len(form) > 2 and word[1].startswith(form)))
+    fits = (
+        i
+        for i, forms in enumerate(_UNITS)
+        for form in forms
+        if word and (word[1] == form or (len(form) > 2 and word[1].startswith(form)))
+    )
     return next(fits, None)
 
 
@@ -76,7 +89,9 @@ def missing_numbers(text: str, evidence: str) -> list[str]:
         unit = _unit_after(text, number)
         for other in printed:
             unsigned = replace(other, value=abs(other.value))
-            if not same_amount(replace(number, value=abs(number.value)), unsigned) or number.decimals > other.decimals and number.value % 1 != other.value % 1 and number.scale == other.scale:
+            if not same_amount(replace(number, value=abs(number.value)), unsigned) or (
+                number.decimals > other.decimals and number.value % 1 != other.value % 1 and number.scale == other.scale
+            ):
                 continue
             units = unit, _unit_after(evidence, other)
             signs = [currency[-1:] for currency in (number.currency, other.currency) if currency[-1:] in _SIGNS]

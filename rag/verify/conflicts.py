@@ -37,7 +37,12 @@ class Side:
 
     @property
     def citations(self) -> tuple[Evidence, ...]:
-        places = (place for one in self.readings if one is self.best or one.confidence > 0.3 for place in one.candidate.citations)
+        places = (
+            place
+            for one in self.readings
+            if one is self.best or one.confidence > 0.3
+            for place in one.candidate.citations
+        )
         distinct: dict[object, Evidence] = {}
         for place in places:
             distinct.setdefault((place.doc_id, place.page, place.bbox), place)
@@ -50,7 +55,9 @@ class Side:
 
 def _same_value(one: Judged, other: Judged) -> bool:
     first, second = one.candidate, other.candidate
-    return equivalent(first.short or "", second.short or "", (first.signals.get("scale", 1.0), second.signals.get("scale", 1.0)))
+    return equivalent(
+        first.short or "", second.short or "", (first.signals.get("scale", 1.0), second.signals.get("scale", 1.0))
+    )
 
 
 def _source(reading: Judged) -> Evidence:
@@ -102,7 +109,9 @@ def _independent(readings: Sequence[Judged]) -> list[Judged]:
 
 
 def _is_plausible(reading: Judged) -> bool:
-    return reading.features["extraction"] >= PLAUSIBLE and not reading.features["name unmet"] and not _other_year(reading)
+    return (
+        reading.features["extraction"] >= PLAUSIBLE and not reading.features["name unmet"] and not _other_year(reading)
+    )
 
 
 def _other_year(reading: Judged) -> bool:
@@ -119,24 +128,40 @@ def _contradict(one: Judged, other: Judged) -> bool:
     ours, theirs = _source(one), _source(other)
     values = one.candidate.short or "", other.candidate.short or ""
     # A source that prints both values is not disputing either.
-    if mentions(ours.text, values[1]) or mentions(theirs.text, values[0]) or (ours.doc_id, ours.page, ours.bbox) == (theirs.doc_id, theirs.page, theirs.bbox):
+    if (
+        mentions(ours.text, values[1])
+        or mentions(theirs.text, values[0])
+        or (ours.doc_id, ours.page, ours.bbox) == (theirs.doc_id, theirs.page, theirs.bbox)
+    ):
         return False
     frames = ours.text.replace(values[0], " "), theirs.text.replace(values[1], " ")
     dates = [set(years(frame)) for frame in frames]
     alike = overlap(*frames)
     if all(dates) and not dates[0] & dates[1] and alike > 0.5:
         return False  # the same fact for another year
-    if alike > 0.5 and missing_names(f"- {frames[0]}", other.candidate.context) and missing_names(f"- {frames[1]}", one.candidate.context):
+    if (
+        alike > 0.5
+        and missing_names(f"- {frames[0]}", other.candidate.context)
+        and missing_names(f"- {frames[1]}", one.candidate.context)
+    ):
         return False  # or for another subject
     if ours.doc_id == theirs.doc_id:
         if "table" in (ours.kind, theirs.kind) and ours.kind == theirs.kind and ours.section != theirs.section:
             return False  # a filing repeats its row labels for each segment
-        return one.verified and other.verified and min(one.confidence, other.confidence) >= PLAUSIBLE_WITHIN and alike >= 0.5
-    return alike >= TWIN and not _other_year(one) or _is_plausible(one)
+        return (
+            one.verified
+            and other.verified
+            and min(one.confidence, other.confidence) >= PLAUSIBLE_WITHIN
+            and alike >= 0.5
+        )
+    return (alike >= TWIN and not _other_year(one)) or _is_plausible(one)
 
 
 def bias_check(winner: Side) -> Check:
     """An answer is one-sided as far as other sources say otherwise."""
     against = sum(side.weight for side in winner.rivals if side.trusted or not winner.trusted)
-    detail = f"{winner.sources} independent source{'s' * (winner.sources != 1)} for, {sum(s.sources for s in winner.rivals)} against."
+    detail = (
+        f"{winner.sources} independent source{'s' * (winner.sources != 1)} "
+        f"for, {sum(s.sources for s in winner.rivals)} against."
+    )
     return Check("bias", winner.weight / ((winner.weight + against) or 1.0) if against else 1.0, 1.0, detail)

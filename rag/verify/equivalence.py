@@ -14,29 +14,43 @@ _MONTH = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:
 
 
 def kind_of(value: str) -> str:
-    if YEAR.search(value) and len(value) < 30 or _MONTH.search(value) and re.search(r"\d", value) or re.search(r"\d月", value):
+    if (
+        (YEAR.search(value) and len(value) < 30)
+        or (_MONTH.search(value) and re.search(r"\d", value))
+        or re.search(r"\d月", value)
+    ):
         return "date"
-    return "number" if re.match(r"\W*(?:[A-Za-z.]+ ){0,2}\W*\d", spell_digits(value)) and not re.match(r"[A-Z]\w+ \d", value) else "words"
+    return (
+        "number"
+        if re.match(r"\W*(?:[A-Za-z.]+ ){0,2}\W*\d", spell_digits(value)) and not re.match(r"[A-Z]\w+ \d", value)
+        else "words"
+    )
 
 
 def equivalent(first: str, second: str, scales: tuple[float, float] = (1.0, 1.0)) -> bool:
-    """One may be vaguer than the other: "Tampa" and "Tampa, Florida"; "2012" and "April 2012"; "1.2bn" and "1,200 million"."""
+    """One may be vaguer: "Tampa" and "Tampa, Florida"; "2012" and "April 2012"; "1.2bn" and "1,200 million"."""
     ours, theirs = (find_numbers(spell_digits(text)) for text in (first, second))
     if ours and theirs:
         fewer, more, order = (ours, theirs, 1) if len(ours) <= len(theirs) else (theirs, ours, -1)
         months = [{month.lower() for month in _MONTH.findall(text)} for text in (first, second)]
-        if not all(any(same_amount(one, other, (scales[::order][0], scales[::order][1])) for other in more) for one in fewer):
+        if not all(
+            any(same_amount(one, other, (scales[::order][0], scales[::order][1])) for other in more) for one in fewer
+        ):
             return False
         if "words" not in (kind_of(first), kind_of(second)):
             return not all(months) or bool(months[0] & months[1])
     shorter, longer = sorted((fold(first), fold(second)), key=len)
     if is_unspaced(shorter[:1]):
         return shorter in longer or fuzz.ratio(shorter, longer) > 75
-    few, many = sorted(([term for term in terms(text) if len(term) > 1 or term.isdigit()] for text in (first, second)), key=len)
+    few, many = sorted(
+        ([term for term in terms(text) if len(term) > 1 or term.isdigit()] for text in (first, second)), key=len
+    )
     initials = "".join(word[0] for word in re.findall(r"\w+", longer) if terms(word))
     if len(initials) > 1 and re.sub(r"^the |\W", "", shorter) in (initials, initials + "a"):
         return True
-    shared = sum(any(term == other or len(term) > 4 and fuzz.ratio(term, other) > 85 for other in many) for term in few)
+    shared = sum(
+        any(term == other or (len(term) > 4 and fuzz.ratio(term, other) > 85) for other in many) for term in few
+    )
     return shared >= len(few) - len(few) // 4 if few else shorter == longer
 
 

@@ -48,7 +48,9 @@ class Loop:
         # Each remedy is tried at most once, so no query is ever repeated.
         for remedy in (self._look, self._hop, self._retrieve_again, self._read_again):
             leader = self.leader
-            if self.inquiry.round >= rounds or leader and (leader.best.verified or leader.rivals or self._options(leader)):
+            if self.inquiry.round >= rounds or (
+                leader and (leader.best.verified or leader.rivals or self._options(leader))
+            ):
                 break
             yield from remedy(leader.best if leader else None)
         return (yield from self.conclude())
@@ -70,7 +72,11 @@ class Loop:
         if leader := self.leader:
             checks = (*leader.best.checks, bias_check(leader))
             failed = ", ".join(check.name for check in checks if not check.passed)
-            yield inquiry.step("verify", f"“{leader.value}” " + (f"failed: {failed}." if failed else "passed every check."), checks=checks)
+            yield inquiry.step(
+                "verify",
+                f"“{leader.value}” " + (f"failed: {failed}." if failed else "passed every check."),
+                checks=checks,
+            )
 
     def _revise(self, summary: str) -> Step:
         step = self.inquiry.step("revise", summary)
@@ -91,7 +97,9 @@ class Loop:
         figure = next((hit for hit in leading if hit.element.kind == "figure"), None)
         unsure = best is None or best.confidence < (VERIFIED if inquiry.query.visual else WORTH_A_LOOK)
         if figure and unsure and inquiry.query.english and inquiry.models.generator is None:
-            yield self._revise(f"The answer may be in the figure on page {figure.element.page}, so a vision model looks at it.")
+            yield self._revise(
+                f"The answer may be in the figure on page {figure.element.page}, so a vision model looks at it."
+            )
             [figure] = inquiry.retriever.sampler.with_labels([figure], 1)
             yield from self._judge(self._extractors.look_at(figure, self._best_score))
 
@@ -106,7 +114,9 @@ class Loop:
             return
         bridge = inner.leader.best
         onward = inquiry.query.text.replace(phrase, inner.leader.value)
-        yield self._revise(f"This takes two steps. First: {question} The answer is “{inner.leader.value}”, so next: {onward}")
+        yield self._revise(
+            f"This takes two steps. First: {question} The answer is “{inner.leader.value}”, so next: {onward}"
+        )
         outer = Loop(replace(inquiry, query=parse_query(onward), hits=[], steps=[]))
         for step in [*steps, *outer.first_round()]:
             inquiry.steps.append(replace(step, round=inquiry.round))
@@ -143,17 +153,25 @@ class Loop:
         if options := self._options(leader):
             asked = "Which period" if options[0][-1].isdigit() else "Which of these"
             return inquiry.answer(f"{asked} do you mean?", "clarify", options=options, nearest=leader.citations[:1])
-        if best.confidence < GUESS and leader.sources < 2 or best.features["name unmet"] and best.confidence < WORTH_A_LOOK:
+        if (best.confidence < GUESS and leader.sources < 2) or (
+            best.features["name unmet"] and best.confidence < WORTH_A_LOOK
+        ):
             lacking = ", ".join(f"“{item}”" for item in best.unmet)
             return inquiry.not_found(f"The closest passage does not mention {lacking}." if lacking else "")
         found = {"short": leader.value, "citations": leader.citations[:4], "confidence": round(best.confidence, 3)}
         sides = [leader, *leader.rivals]
-        listed = "; ".join(f"{side.value} ({side.citations[0].doc_name}, page {side.citations[0].page})" for side in sides)
+        listed = "; ".join(
+            f"{side.value} ({side.citations[0].doc_name}, page {side.citations[0].page})" for side in sides
+        )
         if leader.rivals:
             yield inquiry.step("compare", f"Sources disagree: {listed}.", checks=(bias,))
         if not bias.passed:
-            return inquiry.answer(f"The sources disagree: {listed}.", "conflict", conflicts=tuple(s.position for s in sides), **found)
-        notes = failure_notes(best.checks) + (f"A trusted document settles a disagreement: {listed}.",) * bool(leader.rivals)
+            return inquiry.answer(
+                f"The sources disagree: {listed}.", "conflict", conflicts=tuple(s.position for s in sides), **found
+            )
+        notes = failure_notes(best.checks) + (f"A trusted document settles a disagreement: {listed}.",) * bool(
+            leader.rivals
+        )
         return inquiry.answer(best.candidate.text, "verified" if best.verified else "unverified", notes=notes, **found)
 
 
@@ -161,7 +179,9 @@ def _chained(reading: Judged, bridge: Judged) -> Judged:
     """A second hop is only as sure as both hops together, and cites both."""
     confidence = reading.confidence * bridge.confidence
     checks = tuple(
-        replace(check, score=confidence, detail=f"The chance that both steps are right is {confidence:.0%}.") if check.name == "correctness" else check
+        replace(check, score=confidence, detail=f"The chance that both steps are right is {confidence:.0%}.")
+        if check.name == "correctness"
+        else check
         for check in reading.checks
     )
     candidate = replace(reading.candidate, citations=reading.candidate.citations + bridge.candidate.citations[:1])

@@ -91,7 +91,7 @@ def _reply(inquiry: Inquiry, intent: Intent) -> Work:
         compared = best and best.candidate.short in ("Yes", "No") and best.confidence > 0.3
         return (yield from loop.conclude() if compared else prose.yes_or_no(inquiry))
     # "How did sales change?" has a value after all; so has any question on which the sources disagree.
-    if loop.leader and best and (loop.leader.rivals or best.verified and best.candidate.signals.get("calculated")):
+    if loop.leader and best and (loop.leader.rivals or (best.verified and best.candidate.signals.get("calculated"))):
         return (yield from loop.conclude())
     return (yield from prose.explanation(inquiry, best))
 
@@ -103,7 +103,10 @@ def check_claims(text: str, docs: Sequence[str] | None, retriever: Retriever) ->
     _view(retriever, docs, text)
     view = retriever.view(docs, is_english(text), wait=True)
     models = retriever.shelf.models
-    return [judge_claim(claim, units_of(retriever.search(view, parse_query(claim), TOP_K)), models) for claim in claims_in(text)]
+    return [
+        judge_claim(claim, units_of(retriever.search(view, parse_query(claim), TOP_K)), models)
+        for claim in claims_in(text)
+    ]
 
 
 def claims_answer(text: str, claims: Sequence[Claim], seconds: float) -> Answer:
@@ -113,4 +116,12 @@ def claims_answer(text: str, claims: Sequence[Claim], seconds: float) -> Answer:
     tally = ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in verdicts.items()) + "."
     check = Check("truthfulness", verdicts["supported"] / (len(claims) or 1), 1.0, tally)
     trace = (Step(1, "verify", f"Checked each claim: {tally}", round(seconds, 3), citations, checks=(check,)),)
-    return Answer(text, text, marked, "verified" if check.passed else "unverified", citations=citations, claims=tuple(claims), trace=trace)
+    return Answer(
+        text,
+        text,
+        marked,
+        "verified" if check.passed else "unverified",
+        citations=citations,
+        claims=tuple(claims),
+        trace=trace,
+    )

@@ -10,9 +10,12 @@ from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit, Scope
 
 _DESCRIBED = re.compile(
-    r"(?i)\bthe (?P<noun>(?:[\w-]+ ){0,2}?[\w-]+) (?P<link>that|which|who|whose|where|when|in which) (?P<clause>[^,?]{8,})"
+    r"(?i)\bthe (?P<noun>(?:[\w-]+ ){0,2}?[\w-]+) (?P<link>that|which|who|whose|where|when"
+    r"|in which) (?P<clause>[^,?]{8,})"
 )
-_MAIN_VERB = re.compile(r" (?:born|located|based|founded|built|made|live|work|die|study|have|cost|employ|use|called)\b(?: \w+)?$")
+_MAIN_VERB = re.compile(
+    r" (?:born|located|based|founded|built|made|live|work|die|study|have|cost|employ|use|called)\b(?: \w+)?$"
+)
 
 
 def aimed_query(query: Query, read: Sequence[Hit], scope: Scope) -> Query | None:

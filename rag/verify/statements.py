@@ -3,10 +3,14 @@
 import re
 
 _AUXILIARY = r"is|are|was|were|has|have|had|can|could|will|would|should|may|might|must|do|does|did"
-_WH = re.compile(r"(?i)\b(?:what|which|whose|whom|who|where|when|why|how(?: (?:many|much|long|far|often|old|large|big|high))?)\b")
+_WH = re.compile(
+    r"(?i)\b(?:what|which|whose|whom|who|where|when|why|how(?: (?:many|much|long|far|often|old|large|big|high))?)\b"
+)
 _FRONTED = re.compile(rf"(?i)(?P<noun>(?: [\w'’-]+){{0,5}}?) (?P<auxiliary>{_AUXILIARY})\b(?P<rest>.*)")
 _PREPOSITION = re.compile(r"(?i)(?:^|, )(in|on|at|by|to|from|for|with|during|of|under|after|before) $")
-_VERB = re.compile(r"(?<=\w )(?:[a-z]+ed|[a-z]+ing|made|built|known|born|found|held|given|taken|seen|sold|set|be|been)\b")
+_VERB = re.compile(
+    r"(?<=\w )(?:[a-z]+ed|[a-z]+ing|made|built|known|born|found|held|given|taken|seen|sold|set|be|been)\b"
+)
 _LINKS = {"when": "in", "where": "in", "why": "because of", "how": "by", "how long": "for"}
 
 
@@ -23,7 +27,11 @@ def statement(question: str, answer: str) -> str:
         return f"{before}{answer}{after if counted else _without_noun(after, word)}."
 
     noun, auxiliary, rest = fronted["noun"], fronted["auxiliary"].lower(), fronted["rest"].strip()
-    link = preposition[1].lower() if preposition else _LINKS.get(word, "in" if re.search("year|decade|century", noun) else "")
+    link = (
+        preposition[1].lower()
+        if preposition
+        else _LINKS.get(word, "in" if re.search("year|decade|century", noun) else "")
+    )
     lead = before[: preposition.start(1)] if preposition else before
     filler = answer + noun * (counted and noun.strip() not in answer)
     if not link and (not rest or _VERB.match(f"x {rest}", 2) or rest.startswith("not ")):  # the answer is the subject

@@ -34,7 +34,9 @@ class Attempt:
         return bool(self.claims), sum(check.passed for check in self.checks), support
 
 
-def written_answer(inquiry: Inquiry, writer: Writer, overview: Sequence[Hit] | None) -> Generator[Step | Partial, None, Answer]:
+def written_answer(
+    inquiry: Inquiry, writer: Writer, overview: Sequence[Hit] | None
+) -> Generator[Step | Partial, None, Answer]:
     """`overview` holds the passages to summarise, when that is what was asked."""
     loop = Loop(inquiry)
     if overview is None:
@@ -51,7 +53,11 @@ def written_answer(inquiry: Inquiry, writer: Writer, overview: Sequence[Hit] | N
     if not hits:
         return inquiry.not_found()
     worked = second_opinion and second_opinion.candidate.signals.get("calculated")
-    hint = f"Calculated from the sources: {unmarked(second_opinion.candidate.text)}\n\n" if second_opinion and worked else ""
+    hint = (
+        f"Calculated from the sources: {unmarked(second_opinion.candidate.text)}\n\n"
+        if second_opinion and worked
+        else ""
+    )
     remedies = ["search"] * (overview is None) + ["rewrite"]
     while True:
         reply = ""
@@ -62,13 +68,17 @@ def written_answer(inquiry: Inquiry, writer: Writer, overview: Sequence[Hit] | N
         yield inquiry.step("write", draft.text or "The model wrote nothing.")
         attempts.append(attempt := _check(inquiry, draft, hits, second_opinion, focused=overview is None))
         failed = [check.name for check in attempt.checks if not check.passed]
-        yield inquiry.step("verify", f"Failed: {', '.join(failed)}." if failed else "Passed every check.", checks=attempt.checks)
+        yield inquiry.step(
+            "verify", f"Failed: {', '.join(failed)}." if failed else "Passed every check.", checks=attempt.checks
+        )
         if not failed or inquiry.round >= inquiry.models.settings.max_rounds:
             break
         query = aimed_query(inquiry.query, hits, inquiry.view.scope)
         if "search" in remedies and query and (draft.silent or "references" in failed or "truthfulness" in failed):
             remedies.remove("search")
-            yield inquiry.step("revise", f"The evidence lacks part of the question. Searching again for: {query.stressed}")
+            yield inquiry.step(
+                "revise", f"The evidence lacks part of the question. Searching again for: {query.stressed}"
+            )
             inquiry.round += 1
             yield inquiry.retrieved(more := inquiry.retrieve(query, RETRY_K))
             hits = [*more, *hits][: TOP_K + 1]
@@ -82,7 +92,9 @@ def written_answer(inquiry: Inquiry, writer: Writer, overview: Sequence[Hit] | N
     return _present(inquiry, max(attempts, key=lambda one: one.merit))
 
 
-def _check(inquiry: Inquiry, draft: Draft, hits: Sequence[Hit], second_opinion: Judged | None, focused: bool) -> Attempt:
+def _check(
+    inquiry: Inquiry, draft: Draft, hits: Sequence[Hit], second_opinion: Judged | None, focused: bool
+) -> Attempt:
     question = inquiry.query.text
     context = " ".join(full_text(hit.element) for hit in hits)
     relevance = max(hit.signals.get("reranker", -9.0) for hit in hits)
@@ -112,8 +124,13 @@ def _check(inquiry: Inquiry, draft: Draft, hits: Sequence[Hit], second_opinion: 
     said, places = " ".join(claim.text for claim in claims), [claim.evidence for claim in claims if claim.evidence]
     sources = " ".join(full_text(hit.element) for hit in hits if any(map(hit.holds, places)))
     scope = inquiry.view.scope
-    lacking = [*missing_years(question, sources), *missing_names(question, sources, lambda name: any(scope.is_topic(p.doc_id, name) for p in places))] * focused
-    lacking += missing_numbers(draft.short or "", f"{said} {second_opinion.candidate.short if worked and second_opinion else ''}")
+    lacking = [
+        *missing_years(question, sources),
+        *missing_names(question, sources, lambda name: any(scope.is_topic(p.doc_id, name) for p in places)),
+    ] * focused
+    lacking += missing_numbers(
+        draft.short or "", f"{said} {second_opinion.candidate.short if worked and second_opinion else ''}"
+    )
     unsupported = [claim for claim in claims if claim.verdict != "supported"]
     opinions = opinions_in(said, context)
     return Attempt(
@@ -122,29 +139,61 @@ def _check(inquiry: Inquiry, draft: Draft, hits: Sequence[Hit], second_opinion: 
         (
             *references,
             _correctness(draft, said, claims, second_opinion, question, focused),
-            Check("citation accuracy", 1 - miscited / len(claims), 1.0, f"{miscited} of {len(claims)} sentences cite a source that does not exist or does not say so."),
-            Check("truthfulness", 0.0 if lacking else 1 - len(unsupported) / len(claims), 1.0, f"The cited sources do not mention {', '.join(lacking)}." if lacking else f"{len(unsupported)} of {len(claims)} sentences are not supported."),
-            Check("bias", float(not opinions), 1.0, f"Opinions that the sources do not give: {', '.join(opinions) or 'none'}."),
+            Check(
+                "citation accuracy",
+                1 - miscited / len(claims),
+                1.0,
+                f"{miscited} of {len(claims)} sentences cite a source that does not exist or does not say so.",
+            ),
+            Check(
+                "truthfulness",
+                0.0 if lacking else 1 - len(unsupported) / len(claims),
+                1.0,
+                f"The cited sources do not mention {', '.join(lacking)}."
+                if lacking
+                else f"{len(unsupported)} of {len(claims)} sentences are not supported.",
+            ),
+            Check(
+                "bias",
+                float(not opinions),
+                1.0,
+                f"Opinions that the sources do not give: {', '.join(opinions) or 'none'}.",
+            ),
             conciseness_check(said, question, PROSE_WORDS // (1 + focused)),
         ),
     )
 
 
-def _correctness(draft: Draft, said: str, claims: Sequence[Claim], second_opinion: Judged | None, question: str, focused: bool) -> Check:
+def _correctness(
+    draft: Draft, said: str, claims: Sequence[Claim], second_opinion: Judged | None, question: str, focused: bool
+) -> Check:
     """True sentences may still not answer the question, so the built-in reader gives a second opinion."""
     value = second_opinion.candidate.short if second_opinion else None
-    if value and not (equivalent(draft.short, value) if draft.short and kind_of(value) != "words" else mentions(said, value)):
+    if value and not (
+        equivalent(draft.short, value) if draft.short and kind_of(value) != "words" else mentions(said, value)
+    ):
         return Check("correctness", 0.0, SUPPORTED, f"The built-in reader found “{value}” instead.")
-    if focused and not value and coverage(question, " ".join([said, *(c.evidence.text for c in claims if c.evidence)])) < 0.4:
+    if (
+        focused
+        and not value
+        and coverage(question, " ".join([said, *(c.evidence.text for c in claims if c.evidence)])) < 0.4
+    ):
         return Check("correctness", 0.0, SUPPORTED, "It does not address the question.")
-    return Check("correctness", min(claim.confidence for claim in claims), SUPPORTED, "The chance that its weakest sentence is supported.")
+    return Check(
+        "correctness",
+        min(claim.confidence for claim in claims),
+        SUPPORTED,
+        "The chance that its weakest sentence is supported.",
+    )
 
 
 def _present(inquiry: Inquiry, attempt: Attempt) -> Answer:
     if attempt.draft.silent:
         return inquiry.not_found()
     if not attempt.claims:
-        raise ModelError("The answering model returned no answer. A reasoning model may have spent all its tokens thinking.")
+        raise ModelError(
+            "The answering model returned no answer. A reasoning model may have spent all its tokens thinking."
+        )
     text, citations = mark_claims(attempt.claims)
     notes = failure_notes(attempt.checks)
     return inquiry.answer(

@@ -86,20 +86,27 @@ def _pairwise(sheet: Sheet, first: Value, second: Value) -> Iterator[Program]:
     # A change runs from the earlier period to the later, whichever the question names first.
     backwards = bool(first.years and second.years) and max(first.years) < max(second.years)
     compared = request.wants("yes no") and request.wants("rise", "fall")
-    if request.wants("difference") or (request.wants("change") or compared) and not backwards:
+    if request.wants("difference") or ((request.wants("change") or compared) and not backwards):
         yield Program("difference", pair)
     if second.amount:
         if request.wants("percent") and request.wants("change", "difference") and not backwards:
             yield Program("percent change", pair)
         # "The ratio of A to B" puts A on top.
-        inverted = first.row is not second.row and first.row.position > second.row.position and second.row.fit["exact"] and first.row.fit["exact"]
+        inverted = (
+            first.row is not second.row
+            and first.row.position > second.row.position
+            and second.row.fit["exact"]
+            and first.row.fit["exact"]
+        )
         if request.wants("ratio") and not (inverted and re.search(r"(?i)ratio of .* to ", request.text)):
             yield Program("ratio", pair)
         if request.wants("percent") and request.wants("part of", "ratio") and not first.is_percent:
             yield Program("share", pair)
 
 
-def _groups(line: list[Value], label: Callable[[Value], Label], span: frozenset[int]) -> Iterator[tuple[tuple[Value, ...], bool]]:
+def _groups(
+    line: list[Value], label: Callable[[Value], Label], span: frozenset[int]
+) -> Iterator[tuple[tuple[Value, ...], bool]]:
     """Sets of cells in one line that belong together, and whether each is all of its kind."""
     families, sections = defaultdict(list), defaultdict(list)
     for value in line:

@@ -6,7 +6,9 @@ from rag.language.numbers import YEAR, Number, find_numbers, is_year
 from rag.language.sentences import sentence_spans
 from rag.records import Cell, Element, enclose
 
-_DAY = re.compile(r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? $|\b(?:note|table|figure|section|page|item) $")
+_DAY = re.compile(
+    r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? $|\b(?:note|table|figure|section|page|item) $"
+)
 _CLAUSE = re.compile(r"[,;:] |\b(?:and|while|whereas|but|which)\b")
 
 
@@ -35,7 +37,9 @@ def _is_quantity(sentence: str, number: Number) -> bool:
 def _year_of(number: Number, numbers: list[Number], sentence: str) -> str:
     """ "$5 and $4 in 2019 and 2018" pairs in order; so does "from $4 in 2018 to $5 in 2019"."""
     named = list(dict.fromkeys(YEAR.findall(sentence)))
-    alike = [other for other in numbers if (other.percent, bool(other.currency)) == (number.percent, bool(number.currency))]
+    alike = [
+        other for other in numbers if (other.percent, bool(other.currency)) == (number.percent, bool(number.currency))
+    ]
     if named and len(alike) % len(named) == 0:
         return str(named[alike.index(number) % len(named)])
     following = next((other.start for other in numbers if other.start > number.start), len(sentence))
@@ -53,4 +57,8 @@ def _subject_of(number: Number, numbers: list[Number], sentence: str, dated: boo
     clause = sentence[start:end]
     for other in reversed(find_numbers(clause)):
         clause = clause[: other.start] + clause[other.end :]
-    return " ".join(re.sub(r"(?i)(?:\s+(?:was|were|is|are|in|and|to|from|of|by|for|respectively)\b|\s*[,.])+\s*$", "", clause).split())
+    return " ".join(
+        re.sub(
+            r"(?i)(?:\s+(?:was|were|is|are|in|and|to|from|of|by|for|respectively)\b|\s*[,.])+\s*$", "", clause
+        ).split()
+    )

@@ -30,7 +30,9 @@ def read_ratio(request: Request, hits: Sequence[Hit]) -> Candidate | None:
     ratio = named_ratio(request.text)
     tables = [hit for hit in hits if hit.element.kind == "table" and hit.document.id == hits[0].document.id]
     sheets = [(hit, Sheet(hit.element.cells, preamble(hit.element), request)) for hit in tables]
-    if ratio is None or any(re.fullmatch(rf"(?i)(?:{ratio.asked})\W*", row.text) for _, sheet in sheets for row in sheet.rows):
+    if ratio is None or any(
+        re.fullmatch(rf"(?i)(?:{ratio.asked})\W*", row.text) for _, sheet in sheets for row in sheet.rows
+    ):
         return None
     known = {year for _, sheet in sheets for column in sheet.columns for year in column.years}
     changed = request.wants("change", "difference") and len(request.years) == 2
@@ -42,9 +44,12 @@ def read_ratio(request: Request, hits: Sequence[Hit]) -> Candidate | None:
         return None
     if not results:
         return None
-    sign = "%" * (ratio.factor == 100 or bool(ratio.below) and request.wants("percent"))
+    sign = "%" * (ratio.factor == 100 or (bool(ratio.below) and request.wants("percent")))
     amounts = [amount * (100 if sign and ratio.factor == 1 else 1) for amount, _ in results]
-    lines = [f"{year}: {working} = {format_number(amount)}{sign}" for year, amount, (_, working) in zip(periods, amounts, results, strict=True)]
+    lines = [
+        f"{year}: {working} = {format_number(amount)}{sign}"
+        for year, amount, (_, working) in zip(periods, amounts, results, strict=True)
+    ]
     if changed:
         amounts = [amounts[-1] - amounts[0]]
     elif request.wants("average") and len(amounts) > 1:
@@ -56,7 +61,9 @@ def read_ratio(request: Request, hits: Sequence[Hit]) -> Candidate | None:
     return Candidate(
         short,
         "\n".join([*lines, operands]),
-        tuple(cite_cells(hit, tuple(dict.fromkeys(value for source, _, value in used if source is hit))) for hit in cited),
+        tuple(
+            cite_cells(hit, tuple(dict.fromkeys(value for source, _, value in used if source is hit))) for hit in cited
+        ),
         "financial ratio",
         extraction=math.log(CONFIDENCE),
         signals={"calculated": 1.0, "explained": 1.0, "explained with caption": 1.0, "row precision": 1.0},
@@ -74,7 +81,9 @@ def _work_out(ratio: Ratio, year: int, sheets: Sequence[tuple[Hit, Sheet]], used
         units = sheet.unit(value), base_sheet.unit(base)
         scale = SCALES[units[0]] / SCALES[units[1]] if all(units) else 1.0
         # Statements print outflows with either sign; the formulas supply their own.
-        return scale * (abs(value.amount) if name in ("capex", "dividends", "cost of sales", "interest expense") else value.amount)
+        return scale * (
+            abs(value.amount) if name in ("capex", "dividends", "cost of sales", "interest expense") else value.amount
+        )
 
     def side(names: tuple[str, ...]) -> tuple[float, str]:
         total, working = 0.0, ""
@@ -98,7 +107,7 @@ def _work_out(ratio: Ratio, year: int, sheets: Sequence[tuple[Hit, Sheet]], used
 
 def _find(item: LineItem, year: int, sheets: Sequence[tuple[Hit, Sheet]]) -> Operand:
     """The line in the table that most resembles its statement, under the likeliest label."""
-    found = []
+    found: list[tuple[float, int, Operand]] = []
     for hit, sheet in sheets:
         statement = coverage(item.statement, sheet.context)
         for value in sheet.values:
@@ -107,7 +116,10 @@ def _find(item: LineItem, year: int, sheets: Sequence[tuple[Hit, Sheet]]) -> Ope
             label = set(terms(re.split(r"\(|net of", value.row.text)[0]))
             for rank, printed in enumerate(item.printed):
                 wanted = set(terms(printed))
-                if wanted - {"net"} <= label and len(extra := label - wanted - {"total", "net", "loss", "benefit"}) <= len(wanted) // 3:
+                if (
+                    wanted - {"net"} <= label
+                    and len(extra := label - wanted - {"total", "net", "loss", "benefit"}) <= len(wanted) // 3
+                ):
                     found.append((3 * statement - 0.1 * rank - len(extra), -len(found), (hit, sheet, value)))
     if not found:
         raise _Missing

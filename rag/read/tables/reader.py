@@ -32,9 +32,11 @@ def sheet_of(element: Element, request: Request) -> Sheet | None:
     if element.kind != "text":
         return Sheet(element.cells, preamble(element), request) if element.cells else None
     # A lone value in prose is the text reader's work.
-    if request.wants("change", "difference", "average", "sum", "total", "ratio", "each", "most", "least") or request.years:
-        if len(cells := prose_cells(element)) > 1:
-            return Sheet(cells, preamble(element), request, in_prose=True)
+    if (
+        request.wants("change", "difference", "average", "sum", "total", "ratio", "each", "most", "least")
+        or request.years
+    ) and len(cells := prose_cells(element)) > 1:
+        return Sheet(cells, preamble(element), request, in_prose=True)
     return None
 
 
@@ -57,7 +59,10 @@ def read_cells(request: Request, hit: Hit) -> list[Candidate]:
         signals = {name: features[index][name] for name in _FOR_VERIFIER}
         signals |= {"none fits": float(chances[-1]), "calculated": float(result.amount is not None)}
         signals["scale"] = 1.0 if result.short.endswith("%") else SCALES.get(sheet.unit(program.values[0]), 1.0)
-        labels = [sheet.context, *(f"{value.row.section} {name_of(value)} {value.row.notes}" for value in program.values)]
+        labels = [
+            sheet.context,
+            *(f"{value.row.section} {name_of(value)} {value.row.notes}" for value in program.values),
+        ]
         citation = cite_cells(hit, program.values)
         # Values from prose have no labels worth printing; their sentence says what they are.
         operands = " ".join(citation.text.split()) if sheet.in_prose else listing(sheet, program.values)
@@ -86,14 +91,21 @@ def cite_cells(hit: Hit, values: tuple[Value, ...]) -> Evidence:
     if element.kind != "text":
         return hit.evidence("\n".join(f"{name_of(value)}: {value.cell.text}" for value in values), boxes)
     lines = [max(element.lines, key=lambda line: share_inside(line.bbox, box)) for box in boxes]
-    places = [max(line.start, element.text.find(value.cell.text, line.start)) for value, line in zip(values, lines, strict=True)]
+    places = [
+        max(line.start, element.text.find(value.cell.text, line.start))
+        for value, line in zip(values, lines, strict=True)
+    ]
     return hit.quote(*sentence_around(element.text, min(places), max(places) + 1))
 
 
 def _options(sheet: Sheet, program: Program) -> tuple[str, ...]:
     """What to ask back, when the question fits other rows or periods exactly as well as the ones chosen."""
     request, value = sheet.request, program.values[0]
-    if sheet.in_prose or program.operation not in ("lookup", "difference", "percent change", "average") or not value.number:
+    if (
+        sheet.in_prose
+        or program.operation not in ("lookup", "difference", "percent change", "average")
+        or not value.number
+    ):
         return ()
     if all(other.row is value.row for other in program.values) and value.row.fit["unasked"] and value.row.matched:
         rivals = [row for row in sheet.rows if row.matched == value.row.matched and row.years == value.row.years]
@@ -103,10 +115,18 @@ def _options(sheet: Sheet, program: Program) -> tuple[str, ...]:
     if request.years or re.search(r"(?i)\b(?:latest|current|recent|last|this) (?:\w+ )?(?:year|period)", request.text):
         return ()
     label, line = (value.column, sheet.columns) if value.column.years else (value.row, sheet.rows)
-    alike = [other for other in line if len(other.years) == 1 and other.family == label.family and other.matched == label.matched]
+    alike = [
+        other
+        for other in line
+        if len(other.years) == 1 and other.family == label.family and other.matched == label.matched
+    ]
     periods = sorted({min(other.years) for other in alike}, reverse=True)[:MOST_OPTIONS]
     if program.operation == "lookup" and len(periods) > 1:
         return tuple(map(str, periods))
-    if program.operation in ("difference", "percent change") and len(periods) > 2 and value.years != program.values[1].years:
+    if (
+        program.operation in ("difference", "percent change")
+        and len(periods) > 2
+        and value.years != program.values[1].years
+    ):
         return tuple(f"From {earlier} to {later}" for later, earlier in [*pairwise(periods), (periods[0], periods[-1])])
     return ()

@@ -12,28 +12,48 @@ _BELOW = r"less than|lower than|smaller than|fewer than|below|under|at most|<|�
 CUES = {
     name: re.compile(pattern, re.IGNORECASE)
     for name, pattern in {
-        "change": r"\b(chang\w+|increas\w+|decreas\w+|gr[eo]w\w*|declin\w+|rise|rose|f[ae]ll|drop\w*|movement|varia\w+|improve\w*)\b|增|变化|减少|下降",
+        "change": (
+            r"\b(chang\w+|increas\w+|decreas\w+|gr[eo]w\w*|declin\w+|rise|rose|f[ae]ll|drop\w*|movement"
+            r"|varia\w+|improve\w*)\b|增|变化|减少|下降"
+        ),
         "fall": r"\b(decreas\w+|declin\w+|f[ae]ll|drop\w*|less|lower|fewer|smaller)\b|减少|下降",
         "rise": r"\b(increas\w+|gr[eo]w\w*|rise|rose|more|higher|greater|larger|exceed\w*)\b",
-        "difference": r"\b(differen\w+|gap|minus|excluding|how (?:much|many) (?:\w+ )?(?:more|less|fewer|higher|lower|larger|greater))\b|差",
+        "difference": (
+            r"\b(differen\w+|gap|minus|excluding|how (?:much|many) (?:\w+ )?(?:more|less|fewer|higher|lower"
+            r"|larger|greater))\b|差"
+        ),
         "percent": r"percent|per cent|%|百分|率",
-        "percent change": r"(percent\w*|%)\W+(?:\w+\W+){0,2}(chang|increas|decreas|grow|diff|declin|did)|growth rate|(chang|increas|decreas)\w+ \(%\)",
+        "percent change": (
+            r"(percent\w*|%)\W+(?:\w+\W+){0,2}(chang|increas|decreas|grow|diff|declin|did)|growth rate|(chang"
+            r"|increas|decreas)\w+ \(%\)"
+        ),
         "ratio": r"\b(ratio|proportion|fraction|multiple|times|divided|per|share of)\b|比例|占|倍",
         "part of": r"(percent\w*|proportion|%) (?:\w+ )?of|constitut|account\w* for|ma[kd]e up|out of|represent",
         "average": r"\b(average|mean)\b|平均",
         "sum": r"\b(sum|combined|altogether|together|plus|add\w* up|in total|in all)\b|合计|总和|一共",
         "total": r"\btotal\b|总",
-        "most": r"\b(largest|highest|biggest|greatest|most|maximum|max|best|top|longest|larger|higher|greater|more|bigger|better)\b|最[高大多]",
+        "most": (
+            r"\b(largest|highest|biggest|greatest|most|maximum|max|best|top|longest|larger|higher|greater"
+            r"|more|bigger|better)\b|最[高大多]"
+        ),
         "least": r"\b(smallest|lowest|least|fewest|minimum|min|worst|shortest|smaller|lower|less|fewer)\b|最[低小少]",
         "which": r"\b(which|who|where|when|what (?:fiscal |financial )?(?:years?|quarters?|periods?))\b|哪",
-        "which period": r"\b((?:which|what|how many) (?:\w+ ){0,2}(?:years?|quarters?|periods?|months?|fys?)|when)\b|哪一?年",
+        "which period": (
+            r"\b((?:which|what|how many) (?:\w+ ){0,2}(?:years?|quarters?|periods?|months?|fys?)" r"|when)\b|哪一?年"
+        ),
         "count": r"\bhow many\b|多少[个年]",
-        "members": r"\b(components?|types?|kinds?|categories|segments?|items?|classes|regions?|list|consists?|comprises?|make up|making up|included?|breakdown)\b|哪些",
+        "members": (
+            r"\b(components?|types?|kinds?|categories|segments?|items?|classes|regions?|list|consists?"
+            r"|comprises?|make up|making up|included?|breakdown)\b|哪些"
+        ),
         "plural": r"^(?:what|which|who) (?:are|were)\b",
         "each": r"\b(respective(?:ly)?|each|both)\b|分别",
         "and": r"\band\b|和|与",
         "from to": r"\bfrom\b.*\bto\b|\bbetween\b",
-        "words": r"^(?:why|how (?!much|many)|what (?:does|do|did|caused|led|drove))|\b(reason|due to|refer|mean by|defin\w+)",
+        "words": (
+            r"^(?:why|how (?!much|many)|what (?:does|do|did|caused|led|drove))|\b(reason|due to|refer|mean by"
+            r"|defin\w+)"
+        ),
         "yes no": r"^(?:is|are|was|were|did|does|do|has|have|had)\b",
     }.items()
 }
@@ -48,13 +68,16 @@ _OPERATIVE = frozenset(
     )
 )
 _SAME = {"percentag": "percent", "sept": "sep", "revenu": "sale", "expens": "cost", "quarter": "q"} | {
-    stem(month): month[:3] for month in "january february march april june july august september october november december".split()
+    stem(month): month[:3]
+    for month in "january february march april june july august september october november december".split()
 }
 
 
 def label_terms(text: str) -> list[str]:
     text = re.sub(r"\(\d\)|\([a-z]\)|[⁰¹²³⁴-⁹]+", " ", text).replace("%", " percent ")
-    text = re.sub(r"(?i)\b(first|second|third|fourth) quarter", lambda m: f"q {'ieho'.index(m[1][1].lower()) + 1}", text)
+    text = re.sub(
+        r"(?i)\b(first|second|third|fourth) quarter", lambda m: f"q {'ieho'.index(m[1][1].lower()) + 1}", text
+    )
     return [_SAME.get(term, term) for term in terms(text) if not YEAR.fullmatch(term)]
 
 
@@ -77,11 +100,17 @@ class Request:
 def read_request(question: str) -> Request:
     named = years(question)
     span = set(named)
-    if ranged := re.search(rf"(?i)({YEAR.pattern})\s*(?:-|–|to|through)\s*(?:FY ?|fiscal (?:year )?)?({YEAR.pattern})|between (?:FY ?)?(\d{{4}}) and (?:FY ?)?(\d{{4}})", question):
+    if ranged := re.search(
+        rf"(?i)({YEAR.pattern})\s*(?:-|–|to|through)\s*(?:FY ?|fiscal (?:year )?)?({YEAR.pattern})"
+        rf"|between (?:FY ?)?(\d{{4}}) and (?:FY ?)?(\d{{4}})",
+        question,
+    ):
         first, last = sorted(int(year) for year in ranged.groups() if year)
         span.update(range(first, last + 1))
     bound, above, inclusive, text = None, False, False, question
-    if compared := re.search(rf"(?i)(?:({_ABOVE})|{_BELOW})\s*(?=\W{{0,2}}\d|[A-Z]{{1,3}}\W?\d)", spell_digits(question)):
+    if compared := re.search(
+        rf"(?i)(?:({_ABOVE})|{_BELOW})\s*(?=\W{{0,2}}\d|[A-Z]{{1,3}}\W?\d)", spell_digits(question)
+    ):
         rest = spell_digits(question)[compared.end() :]
         number = find_numbers(rest)[0]
         if not YEAR.fullmatch(rest[number.start : number.end]) and not re.match(r"\W*years?", rest[number.end :]):
@@ -89,4 +118,14 @@ def read_request(question: str) -> Request:
             text = spell_digits(question)[: compared.start()] + rest[number.end :]
     found = label_terms(text)
     cues = frozenset(name for name, pattern in CUES.items() if pattern.search(text))
-    return Request(question, tuple(found), frozenset(found) - _OPERATIVE, tuple(named), frozenset(span), cues, bound, above, inclusive)
+    return Request(
+        question,
+        tuple(found),
+        frozenset(found) - _OPERATIVE,
+        tuple(named),
+        frozenset(span),
+        cues,
+        bound,
+        above,
+        inclusive,
+    )

@@ -32,12 +32,18 @@ class Label:
     @property
     def strength(self) -> float:
         fit = self.fit
-        return fit["precision"] + fit["weight"] + 0.5 * fit["phrase"] + 0.6 * fit["section"] + fit["year"] + fit["notes"]
+        return (
+            fit["precision"] + fit["weight"] + 0.5 * fit["phrase"] + 0.6 * fit["section"] + fit["year"] + fit["notes"]
+        )
 
     @property
     def family(self) -> str:
         """What it measures, whatever the period."""
-        text = re.sub(r"(?i)\d+|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|\(\w\)|restated|fiscal|weeks?|years?|ended", "", self.text)
+        text = re.sub(
+            r"(?i)\d+|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|\(\w\)|restated|fiscal|weeks?|years?|ended",
+            "",
+            self.text,
+        )
         return re.sub(r"[^\w%]|(?:in )?(?:thousands|millions)", "", text.lower())
 
     @property
@@ -76,14 +82,20 @@ class Sheet:
         for cell in cells:
             row = rows.setdefault(cell.row, Label(cell.row_header, cell.section))
             column = columns.setdefault((cell.column, cell.column_header), Label(cell.column_header))
-            number = None if cell.column == 0 or is_year(cell.text) and not _measures(cell) else cell_number(cell.text, comma)
+            number = (
+                None
+                if cell.column == 0 or (is_year(cell.text) and not _measures(cell))
+                else cell_number(cell.text, comma)
+            )
             if number is None and cell.text not in cell.row_header:
                 row.notes += f" {cell.text[:200]}"
             self.values.append(Value(cell, row, column, number))
         self.rows, self.columns = list(rows.values()), list(columns.values())
         self.context_terms = frozenset(label_terms(context))
         self.context_years = frozenset(years(context))
-        self.vocabulary = frozenset(label_terms(" ".join(f"{x.text} {x.section} {x.notes}" for x in self.rows + self.columns)))
+        self.vocabulary = frozenset(
+            label_terms(" ".join(f"{x.text} {x.section} {x.notes}" for x in self.rows + self.columns))
+        )
         self.spelling = {term: _respell(term, self.vocabulary) for term in request.terms}
         self.subject = frozenset(self.spelling[term] for term in request.subject)
         for labels in (self.rows, self.columns):
@@ -93,12 +105,18 @@ class Sheet:
         """ "million", when the table says that its amounts are in millions."""
         if value.number is None or value.is_percent or value.number.scale != 1:
             return ""
-        if re.search(r"(?i)per (?:\w+ )?share|\beps\b|price|ratio|\brate\b|\bdays\b|%", f"{value.row.section} {value.row.text}"):
+        if re.search(
+            r"(?i)per (?:\w+ )?share|\beps\b|price|ratio|\brate\b|\bdays\b|%", f"{value.row.section} {value.row.text}"
+        ):
             return ""
         declared = re.findall(r"(?i)(?:\bin|\(|\$) ?(?:[\w$£€]+ ){0,2}?(?:thousand|million|billion)s\b", self.context)
-        headers = [label.text for label in self.columns if not re.search(r"\d ?(?:thousand|million|billion)", label.text)]
+        headers = [
+            label.text for label in self.columns if not re.search(r"\d ?(?:thousand|million|billion)", label.text)
+        ]
         for text in (value.row.text, value.column.text, *headers[:1], *(x for x in headers if "in " in x), *declared):
-            if (match := _UNIT.search(text)) and not re.search(r"\d\s*$", text[: match.start()]) or match and not match[1]:
+            if ((match := _UNIT.search(text)) and not re.search(r"\d\s*$", text[: match.start()])) or (
+                match and not match[1]
+            ):
                 name = next(filter(None, match.groups())).lower()
                 return _UNIT_NAMES.get(name, name)
         return ""
@@ -106,7 +124,9 @@ class Sheet:
 
 def _measures(cell: Cell) -> bool:
     """Whether a four-digit cell is an amount that only looks like a year."""
-    return not re.search(r"(?i)\b(?:year|date|season|since|founded|opened|built|maturity)\b(?!.*\d{4})", cell.column_header)
+    return not re.search(
+        r"(?i)\b(?:year|date|season|since|founded|opened|built|maturity)\b(?!.*\d{4})", cell.column_header
+    )
 
 
 def _respell(term: str, vocabulary: frozenset[str]) -> str:
@@ -128,7 +148,9 @@ def _score(labels: Sequence[Label], asked: list[str], request: Request) -> None:
         # An aside in brackets, the word "total", or what all the labels share, need not be asked for.
         core = label_terms(re.sub(r"\([^)]*\)", " ", label.text)) or found
         core = [term for term in core if term != "total" or term in wanted] or core
-        core = [term for term in core if spread[term] < len(labels) - 1 or len(labels) < 4 and spread[term] < len(labels)] or core
+        core = [
+            term for term in core if spread[term] < len(labels) - 1 or (len(labels) < 4 and spread[term] < len(labels))
+        ] or core
         section, notes = label_terms(label.section), label_terms(label.notes)
         shared = SequenceMatcher(None, found, asked, autojunk=False).find_longest_match()
         label.matched = frozenset(wanted.intersection([*found, *section, *notes]))

@@ -34,7 +34,7 @@ def shown(value: Value) -> str:
 
 
 def name_of(value: Value) -> str:
-    section = value.row.section if not value.row.text or len(value.row.text) < 25 and value.row.fit["section"] else ""
+    section = value.row.section if not value.row.text or (len(value.row.text) < 25 and value.row.fit["section"]) else ""
     return ", ".join(dict.fromkeys(filter(None, [section, value.row.text, value.column.text])))
 
 
@@ -89,14 +89,22 @@ def _passes(sheet: Sheet, value: Value) -> bool:
         return False
     scale = SCALES.get(sheet.unit(value), number.scale)
     # With a scale on one side only, the question is taken to speak in the table's.
-    ours, theirs = (number.value * scale, bound.amount) if scale > 1 and bound.scale > 1 else (number.value, bound.value)
-    return sheet.request.inclusive if ours == theirs else (operator.gt if sheet.request.above else operator.lt)(ours, theirs)
+    ours, theirs = (
+        (number.value * scale, bound.amount) if scale > 1 and bound.scale > 1 else (number.value, bound.value)
+    )
+    return (
+        sheet.request.inclusive
+        if ours == theirs
+        else (operator.gt if sheet.request.above else operator.lt)(ours, theirs)
+    )
 
 
 def _arithmetic(sheet: Sheet, program: Program) -> Result:
     amounts, first = _amounts(program.values), program.values[0]
     a, b = amounts[:2]
-    x, y, *_ = printed = [f"({format_number(amount, 6)})" if amount < 0 else format_number(amount, 6) for amount in amounts]
+    x, y, *_ = printed = [
+        f"({format_number(amount, 6)})" if amount < 0 else format_number(amount, 6) for amount in amounts
+    ]
     scale = next((name for name, size in SCALES.items() if first.number and size == first.number.scale), "")
     sign, unit = "%" * first.is_percent, scale or sheet.unit(first)
     match program.operation:
