@@ -67,7 +67,7 @@ def _are_columns(left: list[Run], right: list[Run]) -> bool:
     if not left or not right:
         return False
     sides = rows_of(left), rows_of(right)
-    values = [row for row in sides[1] if all(is_amount(run.text) for run in row)]
+    values = [row for row in sides[1] if is_amount(row[-1].text) and not any(run.is_prose for run in row)]
     level = sum(any(abs(row[0].y1 - label[0].y1) < 1 for label in sides[0]) for row in values)
     if values and level > 0.8 * len(values) and len(values) > 0.1 * len(sides[1]):
         return False

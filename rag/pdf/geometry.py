@@ -18,7 +18,7 @@ class Run:
     y1: float
     size: float
     bold: bool = False
-    in_narrow_column: bool = False
+    in_narrow_column: bool = False  # or a list item
 
     @property
     def box(self) -> Box:

@@ -180,7 +180,7 @@ def _spans(
 ) -> list[Sequence[int]]:
     own = [[column for column in columns_under(run, columns) if column] or [1] for run in runs]
     values = range(1, len(columns))
-    if not runs or not others or len(runs) >= len(values):
+    if not runs or not others or len(runs) >= len(values) or all(_UNFINISHED.search(run.text) for run in runs):
         return list(own)
     underlined = [_underlined(run, columns, rules) for run in runs]
     if all(underlined) and len({tuple(span) for span in underlined}) == len(runs) and len(underlined[0]) < len(values):

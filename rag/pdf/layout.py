@@ -1,6 +1,5 @@
 """Runs and artwork to a page's elements, in reading order."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,24 +8,41 @@ from rag.language.sentences import sentences
 from rag.pdf.artwork import Artwork, Shape, find_figures
 from rag.pdf.charts import chart_cells
 from rag.pdf.columns import regions
-from rag.pdf.geometry import Run, area, fuse, grow, mark_narrow_columns, rows_of, share_inside, x_overlap, y_overlap
+from rag.pdf.geometry import (
+    Row,
+    Run,
+    area,
+    fuse,
+    grow,
+    mark_narrow_columns,
+    rows_of,
+    share_inside,
+    x_overlap,
+    y_overlap,
+)
 from rag.pdf.grid import build_table
-from rag.pdf.paragraphs import CAPTION, paragraphs
-from rag.pdf.tables import find_tables, tidy_row
+from rag.pdf.paragraphs import CAPTION, name_in_caption, paragraphs
+from rag.pdf.tables import BULLET_SIGNS, find_tables, tidy_row
 from rag.records import Box, Element, Line, enclose
 
 LABEL_REACH = 1.6  # how far outside a drawing its labels stand, in their own heights
+TEXT_BOX_WORDS = 50
 CAPTION_REACH = 45.0  # points
 
 
 def lay_out(runs: list[Run], artwork: Artwork, page: int) -> list[Element]:
+    runs = [run for row in rows_of(runs) for run in _with_bullets(row)]
     mark_narrow_columns(runs)
     figures = []
     for box, has_pixels in find_figures(artwork):
         shapes = [shape for shape in artwork.shapes if share_inside(grow(shape.box, 0.5), grow(box, 40)) > 0.5]
         backdrop = has_pixels and area(box) > 0.4 * area(artwork.page)
         inside = set() if backdrop else _labels(box, runs, shapes, has_pixels)
-        labels, runs = [run for run in runs if run in inside], [run for run in runs if run not in inside]
+        labels = [run for run in runs if run in inside]
+        # Much text and few values make a decorated text box, which should still be read as text.
+        words = sum(len(label.text.split()) for label in labels)
+        if words < TEXT_BOX_WORDS or sum(is_amount(label.text) for label in labels) > 0.15 * len(labels):
+            runs = [run for run in runs if run not in inside]
         figures.append(replace(figure_of(box, labels, page, shapes), unread_picture=has_pixels))
 
     elements: list[Element] = []
@@ -42,6 +58,16 @@ def lay_out(runs: list[Run], artwork: Artwork, page: int) -> list[Element]:
         after = (i for i, e in enumerate(elements) if e.bbox[1] > figure.bbox[1] and x_overlap(e.bbox, figure.bbox) > 0)
         elements.insert(next(after, len(elements)), figure)
     return _with_captions(elements)
+
+
+def _with_bullets(row: Row) -> Row:
+    """A list item is a line of a column, however short; two lists side by side are not a table."""
+    joined: Row = []
+    for run in row:
+        after_bullet = bool(joined) and joined[-1].text in BULLET_SIGNS and run.x0 - joined[-1].x1 < 4 * run.size
+        joined.append(replace(fuse([joined.pop(), run]), y0=run.y0, y1=run.y1) if after_bullet else run)
+        joined[-1].in_narrow_column |= joined[-1].text[0] in BULLET_SIGNS and len(joined[-1].text) > 4
+    return joined
 
 
 def figure_of(box: Box, labels: Sequence[Run], page: int, shapes: Sequence[Shape] = ()) -> Element:
@@ -96,22 +122,19 @@ def _gap(caption: Element, subject: Element) -> float:
 
 def _with_captions(elements: list[Element]) -> list[Element]:
     """Give each table and figure its numbered caption, or else the lines that introduce it."""
+    pairings = sorted(
+        (subject.kind != kind, _gap(caption, subject), index, caption.text)
+        for caption in elements
+        if caption.kind == "text" and (kind := name_in_caption(caption.text).partition(" ")[0])
+        for index, subject in enumerate(elements)
+        if subject.kind != "text" and _gap(caption, subject) < CAPTION_REACH
+    )
     captions: dict[int, str] = {}
-    for element in elements:
-        numbered = CAPTION.match(element.text) if element.kind == "text" else None
-        if numbered and not re.match(r" [a-z]", element.text[numbered.end() :]):
-            kind = "table" if numbered[1].lower().startswith(("tab", "表")) else "figure"
-            near = [
-                (subject.kind != kind, _gap(element, subject), index)
-                for index, subject in enumerate(elements)
-                if subject.kind != "text" and index not in captions and _gap(element, subject) < CAPTION_REACH
-            ]
-            # The panels of one figure share its caption.
-            for mismatch, gap, index in sorted(near):
-                if (mismatch, gap, index) == min(near) or y_overlap(
-                    elements[index].bbox, elements[min(near)[2]].bbox
-                ) > 0:
-                    captions[index] = element.text
+    for _, _, index, text in pairings:
+        # The panels of one figure stand side by side, and share its caption.
+        claimed = [elements[other].bbox for other, taken in captions.items() if taken == text]
+        if index not in captions and all(y_overlap(box, elements[index].bbox) > 0 for box in claimed):
+            captions[index] = text
     for index, subject in enumerate(elements):
         if subject.kind != "text" and index not in captions:
             lead: list[str] = []

@@ -13,6 +13,7 @@ from rag.records import Element, Line, enclose
 CAPTION = re.compile(
     r"(?i:(fig(?:ure|\.)?|chart|exhibit|table|tab\.|图|表))\s*([A-Z]?\.?\d+(?:[.-]\d+)?|[IVX]+\b|[A-Z]\b)"
 )
+_ROMAN = "i ii iii iv v vi vii viii ix x xi xii".split()
 
 # A line-end hyphen after one of these, or before one, is part of the word.
 _COMPOUND_START = frozenset(
@@ -22,6 +23,19 @@ _COMPOUND_START = frozenset(
 _COMPOUND_END = frozenset(
     "based known term level scale time wide specific related free like driven year shot of the and to quality".split()
 )
+
+
+def caption_name(match: re.Match[str]) -> str:
+    """ "table 2", for "TABLE II" as for "表2"."""
+    kind = "table" if match[1].lower().startswith(("tab", "表")) else "figure"
+    number = match[2].lower()
+    return f"{kind} {_ROMAN.index(number) + 1 if number in _ROMAN else number}"
+
+
+def name_in_caption(text: str) -> str:
+    """The name that a caption gives; nothing for a sentence such as "Table 2 shows"."""
+    match = CAPTION.match(text)
+    return caption_name(match) if match and not re.match(r" [a-z]", text[match.end() :]) else ""
 
 
 def join_lines(lines: Sequence[Run], vocabulary: frozenset[str] = frozenset()) -> tuple[str, tuple[Line, ...]]:
@@ -34,7 +48,8 @@ def join_lines(lines: Sequence[Run], vocabulary: frozenset[str] = frozenset()) -
             start, rest = broken[1].lower(), re.match(r"[^\W\d_]*", line.text)
             end = rest[0] if rest else ""
             compound = start in _COMPOUND_START or end in _COMPOUND_END or f"{start}-{end}" in vocabulary
-            if start and end.islower() and not compound and not broken[1].isupper():
+            compound = compound or (start.endswith("ly") and len(start) > 5)  # "wholly-owned"
+            if start and end[:1].islower() and not compound and not broken[1].isupper():
                 text = text[:-1]
         elif text and not (is_unspaced(line.text[0]) and not text[-1].isascii()):
             text += " "
@@ -63,7 +78,7 @@ def paragraphs(lines: Sequence[Run], page: int) -> Iterator[Element]:
 def _continues(paragraph: Sequence[Run], line: Run, spacing: float, margin: float) -> bool:
     last = paragraph[-1]
     pitch = (line.y1 - last.y1) / last.size
-    reads_on = line.text[0].islower()
+    reads_on = line.text[0].islower() or bool(re.search(r"[A-Za-z]-$", last.text))
     if pitch > max(1.45, 1.18 * spacing) or line.x0 > last.x1 or line.x1 < last.x0:
         return False
     if not reads_on and (abs(line.size - last.size) > 0.1 * last.size or line.bold != last.bold):

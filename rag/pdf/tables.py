@@ -9,6 +9,7 @@ from rag.pdf.geometry import Row, Run, fuse
 
 Column = tuple[float, float]
 
+BULLET_SIGNS = frozenset("•·▪■□◦●○‣➢►▶")
 BULLET = re.compile(r"[•·▪■□◦●○‣➢►▶✓✔*o§-]|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{1,4})[.)]|\[\d+\]|[⁰¹²³⁴-⁹⁽⁾]+")
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})*\.?|[IVX]+\.")
 _PREFIX = re.compile(rf"{CURRENCY}\s?\(?|\(")

@@ -54,11 +54,8 @@ class Extractors:
             and hit.element.text
             and (hit.element.kind == "text" or (not settled and _is_wordy(hit)))
         ]
-        if worth_reading:
-            spans = read_text(self._query, worth_reading, self._shelf.models, narrow)
-            candidates += [
-                self._scored(span, hit, best) for hit, span in zip(worth_reading, spans, strict=True) if span
-            ]
+        spans = read_text(self._query, worth_reading, self._shelf.models, narrow)
+        candidates += [self._scored(found, hit, best) for hit, found in spans]
         return ranked(candidates)
 
     def look_at(self, hit: Hit, best: float) -> list[Candidate]:

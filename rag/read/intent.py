@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from rag.language.words import stem, terms
+from rag.read.inventory import FILE, finder_for
 from rag.retrieve.query import Query
 
 Intent = Literal["greeting", "fact of file", "summary", "comparison", "picture", "explanation", "yes or no", "value"]
@@ -12,29 +13,10 @@ _GREETING = re.compile(
     r"(?i)(?:hi|hello|hey|good (?:morning|afternoon|evening)|thanks?(?: you)?(?: a lot| very much)?|ok(?:ay)?|help|bye"
     r"|what can you do|who are you|how are you|你好|您好|谢谢)(?:\W+(?:there|again|how are you))?\W*"
 )
-_FILE = (
-    r"(?:the|this|these|that) (?:whole )?(?:document|report|paper|article|pdf|file|slides?|deck"
-    r"|presentation|book|manual|brochure|study)s?"
-)
-_IT = rf"(?:{_FILE}|this|it)"
-FILE_FACTS = {
-    "length": re.compile(
-        rf"(?i)^how many (?:pages|slides)(?: (?:are|there|is|does|do|in|total|have|has|long|contain|of|{_IT}))*\W*$"
-        rf"|^how long is (?:{_FILE}|this)\W*$|多少页"
-    ),
-    "title": re.compile(
-        rf"(?i)^what(?:'s| is) (?:the|its) (?:full )?(?:title|name(?= of))(?: of {_IT})?\W*$"
-        rf"|^what is {_FILE} (?:called|titled)|标题是什么"
-    ),
-    "authors": re.compile(
-        rf"(?i)^who (?:is|are) (?:the|its) (?:author|writer|presenter)s?(?: of {_IT})?\W*$"
-        rf"|^who (?:wrote|authored|prepared|presented) {_IT}\W*$|^作者是谁"
-    ),
-}
 _SUMMARY = re.compile(
     r"(?i)\b(?:summari[sz]e|summary\W*$|(?:a|brief|short) (?:summary|overview)|tl;?dr|(?:main"
     r"|key) (?:points|findings|takeaways|ideas))"
-    rf"|^what(?:'s| is| are) (?:{_FILE}|this|it|(?:section|chapter|page|slide) \w+) about"
+    rf"|^what(?:'s| is| are) (?:{FILE}|this|it|(?:section|chapter|page|slide) \w+) about"
     r"|^what (?:does|do) .* (?:say|cover|discuss)\W*$|^what(?:'s| is) (?:on|in) (?:page|slide|section"
     r"|chapter) \S+$|总结|概括|摘要|主要内容|讲了什么"
 )
@@ -65,7 +47,7 @@ _ASKING = frozenset(
 def intent_of(question: str, query: Query) -> Intent:
     if _GREETING.fullmatch(question):
         return "greeting"
-    if any(pattern.search(question) for pattern in FILE_FACTS.values()):
+    if finder_for(query.text):
         return "fact of file"
     if _COMPARISON.search(question):
         return "comparison"

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from rag.language.words import is_english, terms
-from rag.pdf.paragraphs import CAPTION
+from rag.pdf.paragraphs import name_in_caption
 from rag.records import Element
 
 KINDS = ("text", "table", "figure")
@@ -51,13 +51,6 @@ def content_key(content: object) -> str:
     return hashlib.sha256(str(content).encode()).hexdigest()[:24]
 
 
-def caption_name(match: re.Match[str]) -> str:
-    kind = "table" if match[1].lower().startswith(("tab", "表")) else "figure"
-    roman = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii"]
-    number = match[2].lower()
-    return f"{kind} {roman.index(number) + 1 if number in roman else number}"
-
-
 def preamble(element: Element) -> str:
     """What a passage is about, where its own words do not say: its headings and caption."""
     parts = [part for part in (*element.headings[-2:], element.caption) if part and part not in element.text]
@@ -93,8 +86,8 @@ def build_index(elements: Iterable[Element]) -> PassageIndex:
         ends.append(len(ids))
         characters[is_english(element.text[:300])] += len(element.text.encode())
         for paragraph in element.text.split("\n") if element.kind == "text" else [element.caption]:
-            if (named := CAPTION.match(paragraph)) and not re.match(r" [a-z]", paragraph[named.end() :]):
-                names.setdefault(caption_name(named), []).append(number)
+            if name := name_in_caption(paragraph):
+                names.setdefault(name, []).append(number)
         for heading in element.headings:
             sections.setdefault(heading, []).append(number)
     english = characters[False] <= FOREIGN_SHARE * characters.total()

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from rag.language.numbers import spell_digits, years
 from rag.language.sentences import sentences
 from rag.language.words import is_english, stem, terms
-from rag.pdf.paragraphs import CAPTION
-from rag.retrieve.index import caption_name
+from rag.pdf.paragraphs import CAPTION, caption_name
 
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 _ORDINAL = rf"(?P<ordinal>{'|'.join(ORDINALS)}|last|final|\d+(?:st|nd|rd|th))"

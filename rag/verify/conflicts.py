@@ -66,7 +66,7 @@ def _source(reading: Judged) -> Evidence:
 
 def weigh(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side:
     """The best supported side, holding the sides that truly dispute it as its rivals."""
-    ordered = sorted(readings, key=lambda one: (not one.verified, -one.confidence, one.candidate.text))
+    ordered = sorted(readings, key=lambda one: (not one.verified, not one.offered, -one.confidence, one.candidate.text))
     sides: list[Side] = []
     for reading in ordered:
         home = next((side for side in sides if _same_value(side.best, reading)), None)

@@ -1,7 +1,7 @@
 """One question's work in progress: what has been retrieved, and the steps taken so far."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,9 @@ from rag.retrieve.retriever import Retriever, View
 from rag.retrieve.scope import Hit
 
 NEAREST = 3
+MOST_DOCUMENTS = 8  # in one summary or list
+
+Reply = Generator[Step, None, Answer]
 
 
 @dataclass
@@ -31,6 +34,11 @@ class Inquiry:
     @property
     def models(self) -> Models:
         return self.retriever.shelf.models
+
+    @property
+    def coverage_notes(self) -> tuple[str, ...]:
+        too_many = len(self.view.scope.documents) > MOST_DOCUMENTS
+        return (f"Only {MOST_DOCUMENTS} of the documents are covered. Tick fewer.",) * too_many
 
     def step(self, name: Any, summary: str, **details: Any) -> Step:
         """Record a step as having taken all the time since the last."""

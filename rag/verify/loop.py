@@ -1,17 +1,16 @@
 """CoV-RAG's loop for a question with a short answer: retrieve, read, verify, revise, and again."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rag.language.finance import named_ratio
 from rag.language.words import terms
 from rag.read.extractors import Extractors, ranked
-from rag.records import Answer, Candidate, Step
+from rag.records import Candidate, Step
 from rag.retrieve.query import parse_query
-from rag.retrieve.scope import Hit
-from rag.verify.checks import GUESS, VERIFIED, Judged, Verifier
+from rag.verify.checks import GUESS, VERIFIED, Judged, Verifier, quoted
 from rag.verify.conflicts import Side, bias_check, weigh
-from rag.verify.inquiry import Inquiry, failure_notes
+from rag.verify.inquiry import Inquiry, Reply, failure_notes
 from rag.verify.revise import aimed_query, first_hop
 
 TOP_K = 5
@@ -35,15 +34,15 @@ class Loop:
         scope = self.inquiry.view.scope
         return weigh(self.readings, lambda doc_id: scope.document(doc_id).trusted) if self.readings else None
 
-    def first_round(self, hits: Sequence[Hit] | None = None) -> Iterator[Step]:
+    def first_round(self) -> Iterator[Step]:
         inquiry = self.inquiry
         wide = len(inquiry.view.scope.documents) > 1 or named_ratio(inquiry.query.text)
-        hits = inquiry.retrieve(inquiry.query, TOP_K_OF_MANY if wide else TOP_K) if hits is None else inquiry.keep(hits)
+        hits = inquiry.retrieve(inquiry.query, TOP_K_OF_MANY if wide else TOP_K)
         yield inquiry.retrieved(hits)
         yield from self._judge(self._extractors.read(hits, self._best_score))
         yield from self._seek_dissent()
 
-    def run(self, rounds: int) -> Generator[Step, None, Answer]:
+    def run(self, rounds: int) -> Reply:
         yield from self.first_round()
         # Each remedy is tried at most once, so no query is ever repeated.
         for remedy in (self._look, self._hop, self._retrieve_again, self._read_again):
@@ -96,7 +95,7 @@ class Loop:
         leading = inquiry.hits[: TOP_K if inquiry.query.visual else 1]
         figure = next((hit for hit in leading if hit.element.kind == "figure"), None)
         unsure = best is None or best.confidence < (VERIFIED if inquiry.query.visual else WORTH_A_LOOK)
-        if figure and unsure and inquiry.query.english and inquiry.models.generator is None:
+        if figure and unsure and inquiry.query.english:
             yield self._revise(
                 f"The answer may be in the figure on page {figure.element.page}, so a vision model looks at it."
             )
@@ -145,7 +144,7 @@ class Loop:
         best = leader.best
         return best.candidate.options if not best.unmet and best.features.get("explained with caption", 0) > 0.6 else ()
 
-    def conclude(self) -> Generator[Step, None, Answer]:
+    def conclude(self) -> Reply:
         inquiry, leader = self.inquiry, self.leader
         if leader is None:
             return inquiry.not_found()
@@ -153,11 +152,8 @@ class Loop:
         if options := self._options(leader):
             asked = "Which period" if options[0][-1].isdigit() else "Which of these"
             return inquiry.answer(f"{asked} do you mean?", "clarify", options=options, nearest=leader.citations[:1])
-        if (best.confidence < GUESS and leader.sources < 2) or (
-            best.features["name unmet"] and best.confidence < WORTH_A_LOOK
-        ):
-            lacking = ", ".join(f"“{item}”" for item in best.unmet)
-            return inquiry.not_found(f"The closest passage does not mention {lacking}." if lacking else "")
+        if not best.offered and leader.sources < 2 and not leader.rivals:
+            return inquiry.not_found(f"The closest passage does not mention {quoted(best.unmet)}." * bool(best.unmet))
         found = {"short": leader.value, "citations": leader.citations[:4], "confidence": round(best.confidence, 3)}
         sides = [leader, *leader.rivals]
         listed = "; ".join(

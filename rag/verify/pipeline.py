@@ -1,24 +1,28 @@
 """From a turn in a conversation to a checked answer, in every tier."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from rag.errors import BadRequest
+from rag.language.numbers import spell_digits
 from rag.language.words import is_english, tidy, typed_text
 from rag.models.generation import Stop
 from rag.read.intent import Intent, intent_of
+from rag.read.inventory import finder_for
 from rag.read.turns import understand
 from rag.read.writer import rewrite
 from rag.records import Answer, Cell, Check, Claim, Partial, Step
 from rag.retrieve.query import parse_query
 from rag.retrieve.retriever import Retriever, View
-from rag.verify import prose
+from rag.verify import quotations, showing
 from rag.verify.claims import claims_in, judge_claim, mark_claims, units_of
 from rag.verify.inquiry import Inquiry
 from rag.verify.loop import TOP_K, Loop
 from rag.verify.written import written_answer
+from rag.verify.yes_no import yes_or_no
 
 Work = Generator[Step | Partial, None, Answer]
 
@@ -44,6 +48,8 @@ def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, re
     yield inquiry.step("understand", understood)
 
     answer = yield from _reply(inquiry, intent)
+    if answer.short and re.search(r"(?i)\b(?:integer|int format|in digits|as a number)\b", turn):
+        answer = replace(answer, short=spell_digits(answer.short))
     names = ", ".join(document.name for document in view.unfinished)
     if names and answer.status == "not_found":
         yield inquiry.step("wait", f"Nothing so far. Waiting for the rest of {names} to be indexed.")
@@ -71,13 +77,13 @@ def _last_table(history: Sequence[Answer], view: View) -> tuple[Cell, ...]:
 def _reply(inquiry: Inquiry, intent: Intent) -> Work:
     writer = inquiry.models.generator
     if intent == "picture":
-        return (yield from prose.picture(inquiry))
-    if intent == "fact of file":
-        return (yield from prose.fact_of_file(inquiry))
+        return (yield from showing.picture(inquiry))
+    if find := finder_for(inquiry.query.text):
+        return (yield from showing.fact_of_file(inquiry, find))
     if intent in ("summary", "comparison"):
         if writer is None:
-            return (yield from prose.summary(inquiry))
-        hits = {one.hit.number: one.hit for one in prose.summary_sentences(inquiry)}
+            return (yield from quotations.summary(inquiry))
+        hits = {one.hit.number: one.hit for one in quotations.summary_sentences(inquiry)}
         return (yield from written_answer(inquiry, writer, list(hits.values())))
     if writer:
         return (yield from written_answer(inquiry, writer, None))
@@ -89,11 +95,11 @@ def _reply(inquiry: Inquiry, intent: Intent) -> Work:
     best = loop.leader.best if loop.leader else None
     if intent == "yes or no":
         compared = best and best.candidate.short in ("Yes", "No") and best.confidence > 0.3
-        return (yield from loop.conclude() if compared else prose.yes_or_no(inquiry))
+        return (yield from loop.conclude() if compared else yes_or_no(inquiry))
     # "How did sales change?" has a value after all; so has any question on which the sources disagree.
     if loop.leader and best and (loop.leader.rivals or (best.verified and best.candidate.signals.get("calculated"))):
         return (yield from loop.conclude())
-    return (yield from prose.explanation(inquiry, best))
+    return (yield from quotations.explanation(inquiry, best))
 
 
 def check_claims(text: str, docs: Sequence[str] | None, retriever: Retriever) -> list[Claim]:

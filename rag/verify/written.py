@@ -17,7 +17,7 @@ from rag.verify.conditions import missing_names, missing_numbers, missing_years
 from rag.verify.equivalence import equivalent, kind_of, mentions
 from rag.verify.inquiry import Inquiry, failure_notes
 from rag.verify.loop import RETRY_K, TOP_K, Loop
-from rag.verify.prose import PROSE_WORDS
+from rag.verify.quotations import PROSE_WORDS
 from rag.verify.revise import aimed_query
 from rag.verify.statements import statement
 

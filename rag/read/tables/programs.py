@@ -61,7 +61,7 @@ def _along(sheet: Sheet, line: list[Value], likely: Sequence[Label], across: boo
             yield Program("list", group, whole)
         if whole and request.wants("members", "plural", "which period"):
             yield Program("names", group, whole)
-        if whole and request.wants("count") and not request.bound:
+        if whole and request.wants("count") and not request.bound and not request.wants("difference"):
             yield Program("count", group, whole)
         measured = tuple(value for value in group if value.number)
         if len(measured) < 2:

@@ -63,6 +63,8 @@ def read_cells(request: Request, hit: Hit) -> list[Candidate]:
             sheet.context,
             *(f"{value.row.section} {name_of(value)} {value.row.notes}" for value in program.values),
         ]
+        if not any(value.years for value in program.values):  # "growth, 2012 to 2016" heads no one year
+            labels += [label.text for label in sheet.columns if label.years]
         citation = cite_cells(hit, program.values)
         # Values from prose have no labels worth printing; their sentence says what they are.
         operands = " ".join(citation.text.split()) if sheet.in_prose else listing(sheet, program.values)

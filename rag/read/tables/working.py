@@ -63,10 +63,10 @@ def execute(sheet: Sheet, program: Program) -> Result:
         return Result(", ".join(map(shown, values)))
     if operation in ("names", "count", "which pass", "count pass"):
         chosen = [value for value in values if "pass" not in operation or _passes(sheet, value)]
-        names = ", ".join(dict.fromkeys(_naming(sheet, program, value) for value in chosen)) or "None"
+        names = ", ".join(dict.fromkeys(_naming(sheet, program, value) for value in chosen))
         if "count" in operation:
-            return Result(str(len(chosen)), f"{len(chosen)}: {names}.", len(chosen))
-        return Result(names)
+            return Result(str(len(chosen)), f"{len(chosen)}: {names or 'none'}.", len(chosen))
+        return Result(names) if names else Result("None", "None of them.", 0)
     if operation.endswith(("largest", "smallest")):
         amounts = _amounts(values)
         extreme = max(amounts) if operation.endswith("largest") else min(amounts)

@@ -1,0 +1,37 @@
+"""Tidies the span that a model picked out."""
+
+import re
+
+from rag.language.sentences import Span
+from rag.language.words import UNSPACED
+
+_WORD = re.compile(rf"\d+(?:[.,]\d+)+|[^\W_{UNSPACED}]+")
+_SIGN = re.compile(r"(?:[≥≤<>±~$€£] ?|(?<![\w%])[-−])+$")
+_ITEM = re.compile(r"\n(?:[•·▪■◦●○‣➢►]\s*|(?:[✓*o§-]|\(?\w{1,2}[.)])\s+)([^\n]+)")
+_LOOSE = " \n,;:.，。、•"
+
+
+def whole_words(text: str, start: int, end: int) -> Span:
+    """A model's tokens may stop inside a word or number, or leave out a sign that changes its meaning."""
+    for word in _WORD.finditer(text):
+        start = word.start() if word.start() < start < word.end() else start
+        end = word.end() if word.start() < end < word.end() else end
+    start = end - len(text[start:end].lstrip(_LOOSE.replace(".", "")))
+    if text[start : start + 1].isdigit() and (sign := _SIGN.search(text[:start][-6:])):
+        start -= len(sign[0])
+    end += text[end : end + 1] == "%"
+    end = start + len(text[start:end].rstrip(_LOOSE))
+    unclosed = text.count("(", start, end) - text.count(")", start, end)
+    if unclosed > 0 and text[end : end + 1] == ")":
+        return start, end + 1
+    if unclosed > 0 and text[start] == "(":
+        return start + 1, end
+    return start, end - (unclosed < 0 and text[end - 1] == ")")
+
+
+def bulleted_list(text: str, first: int, last: int) -> tuple[str, Span] | None:
+    """The items and extent of the list that text[first:last] lies in or introduces."""
+    for run in re.finditer(f"(?:{_ITEM.pattern}){{2,}}", "\n" + text):
+        if run.start() <= last + 1 and first < run.end():
+            return "; ".join(item.rstrip(".;,") for item in _ITEM.findall(run[0])), (run.start(), run.end() - 1)
+    return None

@@ -1,0 +1,113 @@
+"""What can be observed about a candidate answer: the question's unmet conditions, and the verdict's features."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from rag.language.numbers import find_numbers, spell_digits, years
+from rag.language.sentences import sentences
+from rag.language.words import coverage, terms, words
+from rag.models.registry import Models
+from rag.read.tables.request import CUES
+from rag.read.text import as_question
+from rag.records import Candidate
+from rag.retrieve.query import Query
+from rag.retrieve.scope import Scope
+from rag.verify.conditions import DENIAL, NEGATION, missing_names, missing_quantities, missing_years
+from rag.verify.statements import statement
+
+LONGEST_VALUE = 30  # words
+WORTH_ENTAILING = 0.1  # the reader's probability
+
+_EXPECTS_NUMBER = re.compile(
+    r"(?i)\bhow (?:many|much|long|far|old|large|big)\b|\bwhat (?:\w+ )?(?:percent\w*|year|number|amount)"
+    r"|^when\b|多少|哪一?年"
+)
+_EXPECTS_NAME = re.compile(r"(?i)^(?:who|where)\b")
+_COUNTED = re.compile(
+    r"(?i)\bhow many (?:(?:more|fewer|types|kinds|of|the|distinct|different) )*"
+    r"(?!percent|%|people|times|years)((?:(?!(?:are|were|is|was|do|does|did|ha[sd]|have|in|of|on)\b)[\w-]+ ?){1,3})"
+)
+
+
+def _clip(value: float, limit: float) -> float:
+    """Within -1 and 1."""
+    return max(-limit, min(limit, value)) / limit
+
+
+def _with_previous(sentence: str, context: str) -> str:
+    """The sentence before often names what this one calls "it"."""
+    before = context[: max(context.find(sentence), 0)]
+    return " ".join([*sentences(before)[-1:], sentence])[-700:]
+
+
+class Observer:
+    def __init__(self, query: Query, scope: Scope, models: Models) -> None:
+        self._question, self._scope, self._models = query.text, scope, models
+        self._worth = {term: weight * scope.keywords.rarity(term) for term, weight in query.weights.items()}
+
+    def is_unknown(self, text: str) -> bool:
+        """Whether some word of it is in none of the documents."""
+        return any(not len(self._scope.keywords.postings(term)[0]) for term in terms(text))
+
+    def unmet(self, candidate: Candidate) -> dict[str, list[str]]:
+        """What the question specifies and the source does not, by kind."""
+        place, question, context = candidate.citations[0], self._question, candidate.context
+        in_prose = "span" in candidate.reader
+        local = _with_previous(place.text, context) if in_prose else context
+        front = self._scope.front_matter(place.doc_id)
+        negated, counted = NEGATION.search(question), _COUNTED.search(question)
+        uncounted = counted and terms(counted[1]) and not coverage(counted[1], local) and not CUES["members"].search(counted[1])
+        return {
+            "year": self._unmet_years(candidate, context if years(context) else front),
+            "name": missing_names(question, f"{context} {front[:200]}", partial(self._scope.is_topic, place.doc_id)),
+            "number": missing_quantities(question, context) if in_prose else [],
+            "negation": [negated[0]] if negated and not DENIAL.search(place.text if in_prose else context) else [],
+            "noun": [counted[1].strip()] if counted and uncounted else [],
+        }
+
+    def _unmet_years(self, candidate: Candidate, context: str) -> list[str]:
+        asked, cited = years(self._question), years(candidate.citations[0].text)
+        # The passage may hold the year while the cited sentence is about another.
+        elsewhen = cited and not set(cited) & set(asked) and not years(candidate.short or "")
+        missing = missing_years(self._question, context)
+        return missing or ([str(year) for year in asked] if elsewhen and "span" in candidate.reader else [])
+
+    def _covered(self, text: str) -> float:
+        held = set(terms(text))
+        return sum(worth for term, worth in self._worth.items() if term in held) / (sum(self._worth.values()) or 1.0)
+
+    def features(self, candidate: Candidate, rivals: Sequence[Candidate], unmet: dict[str, list[str]]) -> dict[str, float]:
+        place, short, question = candidate.citations[0], candidate.short or "", self._question
+        absent = self._worth.keys() - set(terms(candidate.context))
+        unknown = [term for term in absent if not len(self._scope.keywords.postings(term)[0])]
+        runner_up = max((rival.score for rival in rivals if coverage(rival.short or "", short) < 0.5), default=-9.0)
+        chance = math.exp(candidate.extraction)
+        wants_number = bool(_EXPECTS_NUMBER.search(question))
+        features = {name: value for name, value in candidate.signals.items() if name != "scale"} | {
+            "extraction": chance,
+            "extraction odds": 2 * _clip(math.log(chance / (1.001 - chance)), 6),
+            "margin": 3 * _clip(candidate.signals.get("margin", 0.0), 15),
+            "retrieval": 3 * _clip(candidate.retrieval, 3),
+            "modality": 3 * _clip(candidate.modality, 3),
+            "relevance": place.signals.get("reranker", 0.0) / 5,
+            "lead": _clip(candidate.score - runner_up, 3),
+            "agreed": float(sum(coverage(rival.short or "", short) == 1 for rival in rivals) > 1),
+            "covered by citation": self._covered(place.text),
+            "covered by source": self._covered(candidate.context),
+            "terms absent": _clip(len(absent), 5),
+            "terms unknown": _clip(len(unknown), 3),
+            "length": _clip(len(words(short)), LONGEST_VALUE),
+            "echoes question": coverage(short, question) if terms(short) else 0.0,
+            "expects number": float(wants_number),
+            "no number": float(wants_number and not find_numbers(spell_digits(short))),
+            "no name": float(bool(_EXPECTS_NAME.search(question)) and short.islower()),
+            f"by {candidate.reader}": 1.0,
+            **{f"{kind} unmet": float(bool(missing)) for kind, missing in unmet.items()},
+        }
+        if candidate.reader == "span" and chance > WORTH_ENTAILING:
+            premise = f"{place.section}. {_with_previous(place.text, candidate.context)}".lstrip(". ")
+            pair = premise, statement(as_question(question), short)
+            [(features["entailed"], features["contradicted"])] = self._models.entailment().judge([pair])
+        return features
