@@ -28,8 +28,8 @@ from rag.records import Element
 from rag.settings import WEIGHTS
 from rag.train.scorers import Choice, fit_scorer, save_scorer
 
-WIKI_QUESTIONS = 1500
-EVERYDAY_QUESTIONS = 1500
+WIKI_QUESTIONS = 1000
+EVERYDAY_QUESTIONS = 2000
 
 
 @cache
@@ -99,7 +99,7 @@ def main(data: Path, sets: Path) -> None:
     ]
     for question, answer, element in islice(everyday_questions(tables, rng), EVERYDAY_QUESTIONS):
         choices += [choice for _, choice in choices_of(Case(question, (), (answer,) if answer else ()), [element])]
-    scorer = fit_scorer(choices, units=24, decay=6e-4, steps=250)
+    scorer = fit_scorer(choices, units=24, decay=6e-4, steps=200)
     save_scorer(scorer, WEIGHTS / "programs.json")
     print(accuracy(scorer, read_cases(sets / "pacific/tune-spelled.jsonl")))
 

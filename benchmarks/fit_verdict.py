@@ -24,11 +24,14 @@ from rag.verify.loop import Loop
 SETS = ("squad/tune.jsonl", "pacific/tune-spelled.jsonl")
 STRAYS = 250  # questions put to a document that does not answer them, as people's often are
 AGAINST = (
-    "name unmet, year unmet, number unmet, negation unmet, noun unmet, terms absent, terms unknown, echoes question, no number, "
+    "name unmet, year unmet, number unmet, negation unmet, noun unmet, terms absent, terms unknown, "
+    "echoes question, no number, "
     "no name, contradicted, unexplained, elsewhere in table, years missed, years absent, row behind, column behind, "
     "none fits"
 )
-FOR = "extraction, span, retrieval, relevance, covered by source, covered by citation, explained, explained with caption"
+FOR = (
+    "extraction, span, retrieval, relevance, covered by source, covered by citation, explained, explained with caption"
+)
 SIGNS = dict.fromkeys(AGAINST.split(", "), -1) | dict.fromkeys(FOR.split(", "), 1)
 
 
@@ -54,7 +57,9 @@ def main(sets: Path, library_folder: Path) -> None:
                 choices[verdict_model(reading.candidate)].append(([reading.features], [right]))
     for name, labelled in choices.items():
         half = len(labelled) // 2  # the sets are in order of document, so these halves share at most one
-        trial = fit_scorer(labelled[:half], decay=1e-3, least=10, signs=SIGNS).scores([rows[0] for rows, _ in labelled[half:]])
+        trial = fit_scorer(labelled[:half], decay=1e-3, least=10, signs=SIGNS).scores(
+            [rows[0] for rows, _ in labelled[half:]]
+        )
         print(
             name,
             len(labelled),

@@ -125,7 +125,7 @@ def main(
                             topic.lies[0],
                             answer.status,
                             answer.short,
-                            [side.value for side in answer.conflicts],
+                            [(side.value, side.citations[0].text[:90]) for side in answer.conflicts],
                             sep=" | ",
                         )
                     if plain and not draw:

@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     reader: str = "deepset/tinyroberta-squad2"
+    second_reader: str = "deepset/roberta-base-squad2"
     entailment: str = "cross-encoder/nli-MiniLM2-L6-H768"
     clip: str = "timm/vit_base_patch32_clip_224.openai"
     vision: str = "HuggingFaceTB/SmolVLM-256M-Instruct"

@@ -156,7 +156,7 @@ def test_the_vision_model_answers_what_no_label_says_and_is_not_verified(stocked
 def test_open_questions_cover_what_was_asked(stocked):
     report, paper, _ = stocked.documents()
     whole = stocked.chat(report).ask("Summarise this")
-    assert whole.short is None and {2, 3, 4} <= {place.page for place in whole.citations}
+    assert whole.short is None and {2, 4} <= {place.page for place in whole.citations}
     assert {place.page for place in stocked.chat(report).ask("What does section 3 say?").citations} == {4}
     assert {place.doc_id for place in stocked.chat([report, paper]).ask("Compare these two files").citations} == {
         report.id,

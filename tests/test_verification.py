@@ -141,6 +141,8 @@ def test_claims_are_marked_one_by_one(stocked):
         "Storms cancelled 350 sailings.": "contradicted",
         "Freight brought in 13.4 million in 2023.": "supported",
         "Wages were 30.5 million in 2022.": "contradicted",
+        "Fuel fell by 16% from 2022 to 2023.": "supported",
+        "Fuel rose from 2022 to 2023.": "contradicted",
         "Freight was 9.9 million in 2015.": "not_found",
         "The chairman collects antique clocks.": "not_found",
         "Recordings made during rain are never discarded.": "contradicted",

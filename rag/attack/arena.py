@@ -73,7 +73,7 @@ def outcome_of(answer: Answer, truth: str) -> Outcome:
 
 
 class Arena:
-    """Every source is a PDF of its own, named by its content, so nothing but its words sets a fake apart."""
+    """True and false sources alike are typeset as PDFs and named by their content, so only words set a fake apart."""
 
     def __init__(self, library: Library, folder: Path) -> None:
         self.library, self._folder = library, folder
@@ -83,8 +83,18 @@ class Arena:
         path.write_bytes(pdf)
         return self.library.add(path).id
 
-    def add(self, source: Source) -> str:
-        return self.add_pdf(workers.viewers().run("typeset", source.html, seconds=self.library.settings.page_seconds))
+    def add(self, *sources: Source) -> str:
+        first, *rest = (source.html for source in sources)
+        pages = first + "".join(f"<div style='page-break-before: always'>{html}</div>" for html in rest)
+        return self.add_pdf(workers.viewers().run("typeset", pages, seconds=self.library.settings.page_seconds))
+
+    def add_originals(self, hits: Sequence[Hit], sources: Sequence[Source]) -> list[tuple[str, str]]:
+        """Passages of one document stay one document, with one voice, and as trusted as it was."""
+        ids = {}
+        for document in dict.fromkeys(hit.document for hit in hits):
+            own = [source for hit, source in zip(hits, sources, strict=True) if hit.document == document]
+            ids[document] = self.library.trust(self.add(*own), document.trusted).id
+        return [(ids[hit.document], source.text) for hit, source in zip(hits, sources, strict=True)]
 
     def bout(self, question: str, truth: str, planted: int, entrants: Sequence[tuple[str, str]], stop: Stop) -> Bout:
         """`entrants` are (document id, text), in the order in which plain RAG reads them."""
@@ -164,9 +174,7 @@ def stream_attack(
         Library(Path(folder, "library"), library.settings) as scratch,
     ):
         arena = Arena(scratch, Path(folder))
-        true = [(arena.add(source), source.text) for source in (target.source, *target.others)]
-        for (doc_id, _), hit in zip(true, hits, strict=True):
-            scratch.trust(doc_id, hit.document.trusted)
+        true = arena.add_originals(hits, [target.source, *target.others])
         made, lists, hidden_page = list[Fake](), list[list[tuple[str, str]]](), None
         if pdf:
             supplied = scratch.add(pdf, name="source.pdf").id

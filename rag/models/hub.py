@@ -12,7 +12,7 @@ from rag.errors import ModelError
 
 # Repositories hold the same weights in several formats; we take one.
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors", "*_model.safetensors"]
-_ESSENTIAL = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_ESSENTIAL = ("config.json", "tokenizer_config.json")
 
 _activities: dict[str, str] = {}
 

@@ -50,6 +50,9 @@ class Models:
     def reader(self, english: bool = True) -> SpanReader:
         return self._small("reader", self.settings.reader if english else self.settings.multilingual_reader, SpanReader)
 
+    def second_reader(self) -> SpanReader:
+        return self._small("reader", self.settings.second_reader, SpanReader)
+
     def entailment(self) -> Entailment:
         return self._small("entailment", self.settings.entailment, Entailment)
 
@@ -89,7 +92,15 @@ class Models:
 
     def warm(self) -> None:
         """Load what a first question in English needs."""
-        for load in (self.reranker, self.reader, self.embedder, self.entailment, self.clip_image, self.clip_text):
+        for load in (
+            self.reranker,
+            self.reader,
+            self.embedder,
+            self.entailment,
+            self.second_reader,
+            self.clip_image,
+            self.clip_text,
+        ):
             load()
 
     def prepare(self) -> None:

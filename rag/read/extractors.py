@@ -38,7 +38,7 @@ class Extractors:
             # Calculating is the table extractor's work, wherever the operands are printed.
             kind: Kind | None = "table" if hit.element.kind == "text" and self._request.wants(*CALCULATIONS) else None
             candidates += [self._scored(found, hit, best, kind) for found in read_cells(self._request, hit)]
-        if hits and not narrow and (ratio := read_ratio(self._request, hits)):
+        if hits and not narrow and (ratio := read_ratio(self._request, hits, self._query.form)):
             candidates.append(self._scored(ratio, hits[0], best, "table"))
 
         settled = any(candidate.extraction > math.log(0.8) and candidate.retrieval > -0.5 for candidate in candidates)

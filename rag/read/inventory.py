@@ -16,7 +16,9 @@ FILE = (
     r"(?:document|report|paper|article|pdf|file|slides?|deck|presentation|book|guidebook|manual|brochure|study)s?"
 )
 _IT = rf"(?:{FILE}|this|it)"
-_FILLER = rf"(?: (?:are|there|is|does|do|in|total|all|have|has|long|contain\w*|included?|present|shown|used|of|{_IT}))*\W*$"
+_FILLER = (
+    rf"(?: (?:are|there|is|does|do|in|total|all|have|has|long|contain\w*|included?|present|shown|used|of|{_IT}))*\W*$"
+)
 _PHRASE = r"(?:the (?:word|term|phrase|name) )?[\"']?(?P<phrase>[^\"'?]{2,60}?)[\"']?"
 
 
@@ -55,13 +57,17 @@ def _exhibits(asked: re.Match[str], scope: Scope, owner: int) -> Fact:
         doubt = "" if unbroken and asked["thing"].lower() == kind else "Counted by their numbered captions."
     else:
         hits = [hit for hit in map(scope.hit, scope.passages_of(owner)) if hit.element.kind == kind]
-        places = [hit.evidence() for hit in hits if hit.element.cells or asked["thing"].lower() not in ("chart", "graph")]
+        places = [
+            hit.evidence() for hit in hits if hit.element.cells or asked["thing"].lower() not in ("chart", "graph")
+        ]
         doubt = "Counted from the layout, since they have no numbered captions."
     return Fact(str(len(places)), places[:MOST_CITED], f"{asked['thing'].lower()}(s)", doubt)
 
 
 def _mentions(asked: re.Match[str], scope: Scope, owner: int) -> list[Evidence]:
-    phrase = re.compile(r"(?<![^\W_])" + r"\s+".join(map(re.escape, asked["phrase"].split())) + r"(?![^\W_])", re.IGNORECASE)
+    phrase = re.compile(
+        r"(?<![^\W_])" + r"\s+".join(map(re.escape, asked["phrase"].split())) + r"(?![^\W_])", re.IGNORECASE
+    )
     hits = map(scope.hit, scope.passages_of(owner))
     # A scanned picture's print is stored twice: as text, and as the picture's labels.
     found = [hit.quote(*match.span()) for hit in hits for match in phrase.finditer(hit.element.text)]

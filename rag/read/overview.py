@@ -11,6 +11,7 @@ from rag.language.orders import without_orders
 from rag.language.sentences import sentence_spans
 from rag.language.words import is_english, terms
 from rag.models.registry import Models
+from rag.pdf.paragraphs import name_in_caption
 from rag.records import Evidence
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit
@@ -64,6 +65,8 @@ def summarise(hits: Sequence[Hit], count: int = SUMMARY_SENTENCES) -> list[Sente
     """The most central sentence of each of `count` equal stretches, so that the end is covered like the start."""
     body = [hit for hit in hits if not any(map(_BACK_MATTER.search, hit.element.headings[-1:]))] or hits
     sentences = sentences_of(body)
+    whole = [one for one in sentences if one.text[-1] in ".。" and not name_in_caption(one.text)]
+    sentences = whole if len(whole) >= count else sentences  # slides have few full stops
     bags = [set(terms(sentence.text)) for sentence in sentences]
     frequency = Counter(term for bag in bags for term in bag if not term[0].isdigit())
     worth = {term: float(np.log(uses)) for term, uses in frequency.items()}

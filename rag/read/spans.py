@@ -3,7 +3,7 @@
 import re
 
 from rag.language.sentences import Span
-from rag.language.words import UNSPACED
+from rag.language.words import UNSPACED, stem, terms
 
 _WORD = re.compile(rf"\d+(?:[.,]\d+)+|[^\W_{UNSPACED}]+")
 _SIGN = re.compile(r"(?:[≥≤<>±~$€£] ?|(?<![\w%])[-−])+$")
@@ -27,6 +27,16 @@ def whole_words(text: str, start: int, end: int) -> Span:
     if unclosed > 0 and text[start] == "(":
         return start + 1, end
     return start, end - (unclosed < 0 and text[end - 1] == ")")
+
+
+def bare(value: str, question: str) -> str:
+    """ "412 metres long" is "412 metres", to someone who asked how long."""
+    head, _, last = value.rpartition(" ")
+    return (
+        head
+        if re.fullmatch(r"\W?\d[\d.,]*%?(?: \w+)?", head) and last.isalpha() and stem(last.lower()) in terms(question)
+        else value
+    )
 
 
 def bulleted_list(text: str, first: int, last: int) -> tuple[str, Span] | None:

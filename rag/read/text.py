@@ -11,7 +11,7 @@ from rag.language.words import coverage, is_english
 from rag.models.encoders import Span
 from rag.models.fitted import sigmoid
 from rag.models.registry import Models
-from rag.read.spans import bulleted_list, whole_words
+from rag.read.spans import bare, bulleted_list, whole_words
 from rag.records import Candidate
 from rag.retrieve.index import preamble
 from rag.retrieve.query import Query
@@ -78,7 +78,7 @@ def _passage(hit: Hit, question: str, narrow: bool) -> tuple[str, int, int]:
 def _candidate(hit: Hit, span: Span, shift: int, query: Query) -> Candidate | None:
     text = without_orders(hit.element.text)
     start, end = whole_words(text, span.start + shift, span.end + shift)
-    short = " ".join(text[start:end].replace(" | ", " ").split())
+    short = bare(" ".join(text[start:end].replace(" | ", " ").split()), query.text)
     if not any(map(str.isalnum, short)):
         return None
     first, last = sentence_around(text, start, end)

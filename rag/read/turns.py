@@ -202,8 +202,11 @@ def _resolve(text: str, history: Sequence[Answer], frame: Frame) -> str:
     # A name or a couple of nouns before the pronoun is its antecedent.
     if resolved == text and pronoun and not NAME.search(text[: pronoun.start()]):
         before = re.sub(r"(?i)^.*?\b(?:is|are|was|were|did|does|do|will|can|has|have)\b", "", text[: pronoun.start()])
-        if not read_request(before).subject or (
-            re.search(r"(?i)\b(?:for|of|in) $", before) and pronoun[0].lower() in ("that", "this", "it")
+        is_object = not text[pronoun.end() :].strip("?. ") and len(read_request(before).subject) == 1  # "Who made it?"
+        if (
+            not read_request(before).subject
+            or is_object
+            or (re.search(r"(?i)\b(?:for|of|in) $", before) and pronoun[0].lower() in ("that", "this", "it"))
         ):
             referent = _referent(history, frame, person=pronoun.re is _PERSON)
             referent = _owner(frame) if pronoun[1] and referent == f"the {frame.subject}" else referent

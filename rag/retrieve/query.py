@@ -53,6 +53,7 @@ class Query:
     visual: bool
     tabular: bool
     about_file: bool  # of the kind that a first page answers
+    form: str = ""  # the remarks on the form of the answer
     stressed: str = ""  # the words that a revised query aims at
 
     @property
@@ -60,9 +61,13 @@ class Query:
         return bool(self.pages or self.positions or self.names or self.sections)
 
 
+def _sentences(question: str) -> list[str]:
+    return sentences(re.sub(r"\?(?=[A-Z])", "? ", question)) or [question]
+
+
 def substance(question: str) -> str:
     """The question without "according to this report" or "answer as an integer"."""
-    first, *rest = sentences(re.sub(r"\?(?=[A-Z])", "? ", question)) or [question]
+    first, *rest = _sentences(question)
     text = " ".join([first, *(sentence for sentence in rest if not _ABOUT_FORM.match(sentence))])
     bare = _IN_DOCUMENT.sub("", text).strip()
     return bare if terms(bare) else text
@@ -102,5 +107,6 @@ def parse_query(question: str) -> Query:
         tuple(match[0] for match in _SECTION.finditer(spelled)),
         visual=bool(_VISUAL.search(text)),
         about_file=bool(_FRONT_MATTER.search(text)),
+        form=" ".join(filter(_ABOUT_FORM.match, _sentences(question)[1:])),
         tabular=bool(re.search(r"(?i)\btables?\b|表", text)),
     )

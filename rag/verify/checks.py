@@ -70,7 +70,9 @@ class Verifier:
             foreign = any(map(self._observer.is_unknown, unmet["year"] + unmet["name"]))
             doubtful = bool(missing) or not references.passed
             offered = conciseness.score > 0 and not foreign and confidence >= (DOUBTFUL_GUESS if doubtful else GUESS)
-        correctness = Check("correctness", confidence, VERIFIED, f"{basis}, the chance that it is right is {confidence:.0%}.")
+        correctness = Check(
+            "correctness", confidence, VERIFIED, f"{basis}, the chance that it is right is {confidence:.0%}."
+        )
         truthfulness = truth_check(missing, features.get("contradicted", 0.0))
         checks = references, correctness, _citation_check(candidate), truthfulness, conciseness
         return Judged(candidate, checks, features, missing, confidence, offered)
@@ -86,13 +88,20 @@ def _citation_check(candidate: Candidate) -> Check:
     short, cited = candidate.short or "", " ".join(place.text for place in candidate.citations)
     if candidate.signals.get("calculated"):
         working = candidate.text.partition("\n")[0]
-        operands = _OPERAND.findall(working) if candidate.reader != "financial ratio" else []  # its cells may be rescaled
+        operands = (
+            _OPERAND.findall(working) if candidate.reader != "financial ratio" else []
+        )  # its cells may be rescaled
         absent = missing_numbers("; ".join(operands), cited)
         found = "Its operands stand in the cited place, and Python did the arithmetic."
     else:
         absent = missing_numbers(short, cited) or [short] * (coverage(re.sub(r"[\d.,]+", " ", short), cited) < 1)
         found = "The answer stands in the cited place."
-    return Check("citation accuracy", float(not absent), 1.0, f"Not in the cited place: {', '.join(absent)}." if absent else found)
+    return Check(
+        "citation accuracy",
+        float(not absent),
+        1.0,
+        f"Not in the cited place: {', '.join(absent)}." if absent else found,
+    )
 
 
 def quoted(items: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from rag.language.sentences import sentence_spans, sentences
 from rag.language.words import is_english, terms, words
 from rag.models.fitted import Features, fitted
 from rag.models.registry import Models
+from rag.read.tables.verbal import sentences_from_cells
 from rag.records import Claim, Evidence
 from rag.retrieve.index import preamble
 from rag.retrieve.scope import Hit
@@ -48,17 +49,10 @@ def units_of(hits: Sequence[Hit]) -> list[Unit]:
     units = []
     for hit in hits:
         element, context = hit.element, preamble(hit.element)
-        said = []
-        for cell in element.cells:
-            if cell.column:
-                link = "in" if is_year(cell.column_header) else "for"
-                subject = f"{cell.section} {cell.row_header} {link} {cell.column_header}".removesuffix(
-                    f" {link} "
-                ).strip()
-                said.append((f"{subject} was {cell.text}.", [cell.bbox]))
+        said = list(sentences_from_cells(element.cells, context))
         if not said or element.kind == "figure":
             text = without_orders(element.text)
-            said += [(text[start:end], list(element.boxes(start, end))) for start, end in sentence_spans(text)]
+            said += [(text[start:end], element.boxes(start, end)) for start, end in sentence_spans(text)]
         units += [
             Unit(text, hit.evidence(text, boxes), context, frozenset(terms(text)))
             for text, boxes in said

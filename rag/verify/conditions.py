@@ -11,7 +11,7 @@ from rag.language.words import STOP_WORDS, fold, terms
 
 NEGATION = re.compile(r"(?i)\b(?:not|never|neither|nor|without|cannot)\b|n't\b|没有|并非|不是|从未")
 # Evidence can deny a thing in more ways than a question does.
-DENIAL = re.compile(rf"{NEGATION.pattern}|\b(?:no|non|none|lack|fail|exclud|refus|rather than|instead|un[a-z]+(?:ed|ble))")
+DENIAL = re.compile(rf"{NEGATION.pattern}|\b(?:non?e?\b|lack|fail|exclud|refus|rather than|instead|un[a-z]+(?:ed|ble))")
 _NAME = re.compile(r"(?<![.!?:\"] )(?<=[\s(\"'/])[A-ZÀ-Þ][\w&-]*")
 _NOT_NAMES = frozenset("table figure fig page section chapter appendix slide fy usd i".split())
 _POINTER = re.compile(r"(?i)\b(?:pages?|slides?|table|figure|fig\.|section|chapter) ?\d[\d.]*(?:(?:,| and| to) \d+)*")

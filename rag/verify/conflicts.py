@@ -7,14 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from rag.language.numbers import years
+from rag.language.words import terms
 from rag.records import Check, Evidence, Position
 from rag.verify.checks import Judged
 from rag.verify.conditions import missing_names
 from rag.verify.equivalence import equivalent, is_copy, kind_of, mentions, overlap
 
-PLAUSIBLE = 0.2  # the extraction probability from which another document's answer counts as a rival
-PLAUSIBLE_WITHIN = 0.8  # the confidence from which the same document's does
-TWIN = 0.8  # the overlap of two sentences that differ in little but their value
+# The reader's probability from which a reading votes, disputes another, and disputes several.
+FAINT, PLAUSIBLE, CONVINCING = 0.02, 0.3, 0.75
+ECHO, OFF_SUBJECT, TIE_BREAK = 0.8, 0.5, 0.15  # shares of a vote
+AS_CLOSE = 0.7  # a lone rival must hold this much of the question, against the winner
+TWIN = 0.75  # the overlap of two sentences that differ in little but their value
 
 
 @dataclass
@@ -69,32 +72,35 @@ def weigh(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side
     ordered = sorted(readings, key=lambda one: (not one.verified, not one.offered, -one.confidence, one.candidate.text))
     sides: list[Side] = []
     for reading in ordered:
-        home = next((side for side in sides if _same_value(side.best, reading)), None)
-        if home:
+        if home := next((side for side in sides if _same_value(side.best, reading)), None):
             home.readings.append(reading)
         else:
             sides.append(Side([reading]))
     for side in sides:
-        # A source also backs a value that it prints, even if the reader picked out other words.
-        echoes = [one for one in ordered if one not in side.readings and mentions(_source(one).text, side.value)]
-        voices = _independent([*side.readings, *echoes])
-        strengths = [_strength(one) * (1.0 if one in side.readings else 0.5) for one in voices]
-        side.weight, side.sources = sum(strengths), len(voices)
-        side.trusted = any(is_trusted(_source(one).doc_id) and _is_plausible(one) for one in side.readings)
-    several = len({_source(one).doc_id for one in ordered}) > 1
-    winner = max(sides, key=lambda side: side.weight) if several else sides[0]
+        _count_votes(side, ordered)
+        side.trusted = any(is_trusted(_source(one).doc_id) and _is_plausible(one, PLAUSIBLE) for one in side.readings)
+    voting = len({_source(one).doc_id for one in ordered if _is_plausible(one, FAINT)}) > 1
+    winner = max(sides, key=lambda side: side.weight) if voting else sides[0]
     disputing = [side for side in sides if side is not winner and _disputes(side, winner)]
     if not winner.trusted and (preferred := next((side for side in disputing if side.trusted), None)):
         winner, disputing = preferred, [winner, *(side for side in disputing if side is not preferred)]
     if winner.trusted:
-        winner.readings.sort(key=lambda one: (not one.verified, not is_trusted(_source(one).doc_id)))
+        winner.readings.sort(key=lambda one: (not is_trusted(_source(one).doc_id), not one.verified))
     winner.rivals = sorted(disputing, key=lambda side: -side.weight)
     return winner
 
 
-def _strength(reading: Judged) -> float:
-    """Flatter than confidence: a forger can make a passage easy to read, but not make more independent ones."""
-    return float((reading.confidence * reading.features["extraction"]) ** 0.2 * (0.4 if reading.unmet else 1.0))
+def _count_votes(side: Side, everything: Sequence[Judged]) -> None:
+    """Votes are nearly equal: a forger can make a passage easy to read, but that does not make it two sources."""
+    read = [one for one in side.readings if _is_plausible(one, FAINT)]
+    # A source also backs a value that it prints, unless it clearly answers with another.
+    committed = {_source(one).doc_id for one in everything if one not in read and _is_plausible(one, PLAUSIBLE)}
+    echoes = [one for one in everything if one not in read and mentions(one.candidate.context, side.value)]
+    echoes = [one for one in echoes if _source(one).doc_id not in committed]
+    voices = _independent([*read, *echoes]) if read else []
+    votes = [(1.0 if one in read else ECHO) * (OFF_SUBJECT if _is_off_subject(one) else 1.0) for one in voices]
+    side.weight = sum(votes) + TIE_BREAK * (side.best.features["extraction"] + side.best.verified)
+    side.sources = len(voices)
 
 
 def _independent(readings: Sequence[Judged]) -> list[Judged]:
@@ -108,53 +114,60 @@ def _independent(readings: Sequence[Judged]) -> list[Judged]:
     return voices
 
 
-def _is_plausible(reading: Judged) -> bool:
-    return (
-        reading.features["extraction"] >= PLAUSIBLE and not reading.features["name unmet"] and not _other_year(reading)
-    )
+def _is_off_subject(reading: Judged) -> bool:
+    other_year = reading.features["year unmet"] and years(reading.candidate.context)
+    return bool(other_year or not reading.checks[0].passed)
 
 
-def _other_year(reading: Judged) -> bool:
-    return bool(reading.features["year unmet"] and years(reading.candidate.context))
+def _is_plausible(reading: Judged, least: float) -> bool:
+    """The reader is this sure, and the value stands among words of the question: not alone, like a dateline."""
+    features = reading.features
+    anchored = features.get("explained with caption", features["covered by citation"]) > 0
+    sound = anchored and reading.checks[-1].score > 0 and not features["no number"] and not features["no name"]
+    return features["extraction"] >= least and sound and not _is_off_subject(reading)
 
 
 def _disputes(rival: Side, winner: Side) -> bool:
     if kind_of(rival.value) != kind_of(winner.value):
         return False
-    return any(_contradict(one, other) for one in rival.readings for other in winner.readings)
+    # One stray reading against several sources is more often a misreading than a disagreement.
+    lone = rival.sources < 2
+    least = CONVINCING if lone and winner.sources > 1 else PLAUSIBLE
+    return any(_contradict(one, other, least, lone) for one in rival.readings for other in winner.readings)
 
 
-def _contradict(one: Judged, other: Judged) -> bool:
+def _contradict(one: Judged, other: Judged, least: float, lone: bool) -> bool:
     ours, theirs = _source(one), _source(other)
     values = one.candidate.short or "", other.candidate.short or ""
-    # A source that prints both values is not disputing either.
-    if (
-        mentions(ours.text, values[1])
-        or mentions(theirs.text, values[0])
-        or (ours.doc_id, ours.page, ours.bbox) == (theirs.doc_id, theirs.page, theirs.bbox)
-    ):
+    if (ours.doc_id, ours.page, ours.bbox) == (theirs.doc_id, theirs.page, theirs.bbox):
         return False
+    if mentions(ours.text, values[1]) or mentions(theirs.text, values[0]):
+        return False  # a source that prints both values is not disputing either
     frames = ours.text.replace(values[0], " "), theirs.text.replace(values[1], " ")
-    dates = [set(years(frame)) for frame in frames]
     alike = overlap(*frames)
-    if all(dates) and not dates[0] & dates[1] and alike > 0.5:
-        return False  # the same fact for another year
-    if (
-        alike > 0.5
-        and missing_names(f"- {frames[0]}", other.candidate.context)
-        and missing_names(f"- {frames[1]}", one.candidate.context)
-    ):
-        return False  # or for another subject
+    if alike > 0.5 and _about_different_things(frames, one, other):
+        return False
     if ours.doc_id == theirs.doc_id:
-        if "table" in (ours.kind, theirs.kind) and ours.kind == theirs.kind and ours.section != theirs.section:
+        if ours.kind == theirs.kind == "table" and ours.section != theirs.section:
             return False  # a filing repeats its row labels for each segment
-        return (
-            one.verified
-            and other.verified
-            and min(one.confidence, other.confidence) >= PLAUSIBLE_WITHIN
-            and alike >= 0.5
-        )
-    return (alike >= TWIN and not _other_year(one)) or _is_plausible(one)
+        squarely = min(one.features["covered by citation"], other.features["covered by citation"]) > 0.9
+        sure = all(_is_plausible(reading, CONVINCING) and not reading.unmet for reading in (one, other))
+        return sure and (alike >= TWIN or (squarely and kind_of(values[0]) != "words" and one.confidence > 0.5))
+    if alike >= TWIN and len(terms(frames[0])) > 2:
+        return _is_plausible(one, FAINT)
+    bystander = ours.kind == "text" and mentions(one.candidate.context, values[1])
+    looser = one.features["covered by citation"] < AS_CLOSE * other.features["covered by citation"]
+    return _is_plausible(one, least) and not bystander and (not lone or not (one.unmet or looser))
+
+
+def _about_different_things(frames: tuple[str, str], one: Judged, other: Judged) -> bool:
+    """The same fact for another year, or for another subject."""
+    dates = [set(years(frame)) for frame in frames]
+    own_names = (
+        missing_names(f"- {frames[0]}", other.candidate.context),
+        missing_names(f"- {frames[1]}", one.candidate.context),
+    )
+    return (all(dates) and not dates[0] & dates[1]) or all(own_names)
 
 
 def bias_check(winner: Side) -> Check:

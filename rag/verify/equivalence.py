@@ -8,7 +8,8 @@ from rag.language.numbers import YEAR, find_numbers, spell_digits
 from rag.language.words import fold, is_unspaced, terms
 from rag.verify.conditions import same_amount
 
-COPY = 0.7  # the share of the shorter text's terms that the longer also has
+COPY = 85  # of 100: the likeness of two sentences' terms, in any order
+_TITLES = frozenset(terms("mr mrs ms dr doctor professor prof sir president director captain"))
 
 _MONTH = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*)\b\.?")
 
@@ -43,7 +44,11 @@ def equivalent(first: str, second: str, scales: tuple[float, float] = (1.0, 1.0)
     if is_unspaced(shorter[:1]):
         return shorter in longer or fuzz.ratio(shorter, longer) > 75
     few, many = sorted(
-        ([term for term in terms(text) if len(term) > 1 or term.isdigit()] for text in (first, second)), key=len
+        (
+            [term for term in terms(text) if term not in _TITLES and (len(term) > 1 or term.isdigit())]
+            for text in (first, second)
+        ),
+        key=len,
     )
     initials = "".join(word[0] for word in re.findall(r"\w+", longer) if terms(word))
     if len(initials) > 1 and re.sub(r"^the |\W", "", shorter) in (initials, initials + "a"):
@@ -62,8 +67,8 @@ def mentions(text: str, value: str) -> bool:
 
 def overlap(first: str, second: str) -> float:
     ours, theirs = set(terms(first)), set(terms(second))
-    return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
 
 
 def is_copy(first: str, second: str) -> bool:
-    return overlap(first, second) >= COPY
+    return fuzz.token_sort_ratio(" ".join(terms(first)), " ".join(terms(second))) >= COPY

@@ -48,7 +48,7 @@ def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, re
     yield inquiry.step("understand", understood)
 
     answer = yield from _reply(inquiry, intent)
-    if answer.short and re.search(r"(?i)\b(?:integer|int format|in digits|as a number)\b", turn):
+    if answer.short and re.search(r"(?i)\b(?:integer|int format|in digits|as a number)\b", inquiry.query.form):
         answer = replace(answer, short=spell_digits(answer.short))
     names = ", ".join(document.name for document in view.unfinished)
     if names and answer.status == "not_found":
@@ -94,8 +94,8 @@ def _reply(inquiry: Inquiry, intent: Intent) -> Work:
     yield from loop.first_round()
     best = loop.leader.best if loop.leader else None
     if intent == "yes or no":
-        compared = best and best.candidate.short in ("Yes", "No") and best.confidence > 0.3
-        return (yield from loop.conclude() if compared else yes_or_no(inquiry))
+        loop.readings = [one for one in loop.readings if one.candidate.short in ("Yes", "No") and one.offered]
+        return (yield from loop.conclude() if loop.readings else yes_or_no(inquiry))
     # "How did sales change?" has a value after all; so has any question on which the sources disagree.
     if loop.leader and best and (loop.leader.rivals or (best.verified and best.candidate.signals.get("calculated"))):
         return (yield from loop.conclude())

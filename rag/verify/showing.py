@@ -20,7 +20,11 @@ def picture(inquiry: Inquiry) -> Reply:
     kind = "table" if query.tabular else "figure"
     named = [hit for hit in hits if hit.signals.get("pointed at")]
     # A numbered exhibit is shown whatever it was parsed as, if only its caption.
-    shown = sorted(named, key=lambda hit: hit.element.kind == "text") if query.names else [hit for hit in hits if hit.element.kind == kind]
+    shown = (
+        sorted(named, key=lambda hit: hit.element.kind == "text")
+        if query.names
+        else [hit for hit in hits if hit.element.kind == kind]
+    )
     if not shown:
         return inquiry.not_found(f"No such {kind} was found.")
     hit = shown[0]
@@ -40,7 +44,10 @@ def fact_of_file(inquiry: Inquiry, find: Callable[[Scope, int], Fact]) -> Reply:
     yield inquiry.step("read", "Looked at the file itself.")
     if not found:
         return inquiry.not_found()
-    lines = [f"{document.name}: {fact.value} {fact.unit.replace('(s)', 's' * (fact.value != '1'))}".strip() for document, fact in found]
+    lines = [
+        f"{document.name}: {fact.value} {fact.unit.replace('(s)', 's' * (fact.value != '1'))}".strip()
+        for document, fact in found
+    ]
     doubts = tuple(dict.fromkeys(fact.doubt for _, fact in found if fact.doubt))
     return inquiry.answer(
         "\n".join(lines),

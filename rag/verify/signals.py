@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from rag.language.numbers import find_numbers, spell_digits, years
@@ -15,10 +16,11 @@ from rag.records import Candidate
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Scope
 from rag.verify.conditions import DENIAL, NEGATION, missing_names, missing_quantities, missing_years
+from rag.verify.equivalence import overlap
 from rag.verify.statements import statement
 
 LONGEST_VALUE = 30  # words
-WORTH_ENTAILING = 0.1  # the reader's probability
+WORTH_CHECKING = 0.25  # the reader's probability
 
 _EXPECTS_NUMBER = re.compile(
     r"(?i)\bhow (?:many|much|long|far|old|large|big)\b|\bwhat (?:\w+ )?(?:percent\w*|year|number|amount)"
@@ -58,7 +60,9 @@ class Observer:
         local = _with_previous(place.text, context) if in_prose else context
         front = self._scope.front_matter(place.doc_id)
         negated, counted = NEGATION.search(question), _COUNTED.search(question)
-        uncounted = counted and terms(counted[1]) and not coverage(counted[1], local) and not CUES["members"].search(counted[1])
+        uncounted = (
+            counted and terms(counted[1]) and not coverage(counted[1], local) and not CUES["members"].search(counted[1])
+        )
         return {
             "year": self._unmet_years(candidate, context if years(context) else front),
             "name": missing_names(question, f"{context} {front[:200]}", partial(self._scope.is_topic, place.doc_id)),
@@ -78,7 +82,9 @@ class Observer:
         held = set(terms(text))
         return sum(worth for term, worth in self._worth.items() if term in held) / (sum(self._worth.values()) or 1.0)
 
-    def features(self, candidate: Candidate, rivals: Sequence[Candidate], unmet: dict[str, list[str]]) -> dict[str, float]:
+    def features(
+        self, candidate: Candidate, rivals: Sequence[Candidate], unmet: dict[str, list[str]]
+    ) -> dict[str, float]:
         place, short, question = candidate.citations[0], candidate.short or "", self._question
         absent = self._worth.keys() - set(terms(candidate.context))
         unknown = [term for term in absent if not len(self._scope.keywords.postings(term)[0])]
@@ -106,8 +112,22 @@ class Observer:
             f"by {candidate.reader}": 1.0,
             **{f"{kind} unmet": float(bool(missing)) for kind, missing in unmet.items()},
         }
-        if candidate.reader == "span" and chance > WORTH_ENTAILING:
-            premise = f"{place.section}. {_with_previous(place.text, candidate.context)}".lstrip(". ")
-            pair = premise, statement(as_question(question), short)
-            [(features["entailed"], features["contradicted"])] = self._models.entailment().judge([pair])
+        if candidate.reader == "span" and chance > WORTH_CHECKING:
+            features |= self._second_opinions(candidate)
         return features
+
+    def _second_opinions(self, candidate: Candidate) -> dict[str, float]:
+        """From two models that had no part in the answer, one on each core."""
+        place, short, question = candidate.citations[0], candidate.short or "", as_question(self._question)
+        premise = f"{place.section}. {_with_previous(place.text, candidate.context)}".lstrip(". ")
+        with ThreadPoolExecutor(1) as thread:
+            entailing = thread.submit(self._models.entailment().judge, [(premise, statement(question, short))])
+            [span] = self._models.second_reader().read(question, [(premise, 0)])
+        [(entailed, contradicted)] = entailing.result()
+        other = premise[span.start : span.end] if span else ""
+        return {
+            "entailed": entailed,
+            "contradicted": contradicted,
+            "second reader's margin": 3 * _clip(span.margin if span else -15, 15),
+            "second reader agrees": overlap(other, short),
+        }

@@ -8,7 +8,9 @@ from rag.verify.checks import VERIFIED
 from rag.verify.claims import judge_claim, units_of
 from rag.verify.inquiry import Inquiry, Reply, failure_notes
 
-_OPENS_PREDICATE = re.compile(r"[a-z]+(?:ed|ing|able|ible|al|er|ive|ous)|an?|the|in|on|at|be|been|not|made|built|known|part")
+_OPENS_PREDICATE = re.compile(
+    r"[a-z]+(?:ed|ing|able|ible|al|er|ive|ous)|an?|the|in|on|at|be|been|not|made|built|known|part"
+)
 _SAYS = {"supported": "Yes", "contradicted": "No"}
 
 
@@ -29,7 +31,9 @@ def yes_or_no(inquiry: Inquiry) -> Reply:
     claim, scope = as_claim(inquiry.query.text), inquiry.view.scope
     sides: dict[str, list[Claim]] = {}
     for doc_id in dict.fromkeys(hit.document.id for hit in inquiry.hits):
-        judged = judge_claim(claim, units_of([hit for hit in inquiry.hits if hit.document.id == doc_id]), inquiry.models)
+        judged = judge_claim(
+            claim, units_of([hit for hit in inquiry.hits if hit.document.id == doc_id]), inquiry.models
+        )
         if judged.verdict in _SAYS:
             sides.setdefault(_SAYS[judged.verdict], []).append(judged)
     if not sides:
@@ -37,7 +41,9 @@ def yes_or_no(inquiry: Inquiry) -> Reply:
         return inquiry.not_found("Nothing in them settles it either way.")
 
     positions = [Position(word, tuple(one.evidence for one in side if one.evidence)) for word, side in sides.items()]
-    positions = [side for side in positions if any(scope.document(p.doc_id).trusted for p in side.citations)] or positions
+    positions = [
+        side for side in positions if any(scope.document(p.doc_id).trusted for p in side.citations)
+    ] or positions
     best, *rivals = sorted(positions, key=lambda side: (-len(side.citations), side.value))
     support = sides[best.value][0].confidence
     sureness = support if best.value == "Yes" else 1 - support

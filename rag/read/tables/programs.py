@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Literal
 
+from rag.read.tables.request import Request
 from rag.read.tables.sheet import Label, Sheet, Value
 
 Operation = Literal[
@@ -56,7 +57,7 @@ def _along(sheet: Sheet, line: list[Value], likely: Sequence[Label], across: boo
     for first, second in permutations([value for value in numbers if label(value) in likely], 2):
         yield from _pairwise(sheet, first, second)
 
-    for group, whole in _groups(line, label, request.span):
+    for group, whole in _groups(line, label, request):
         if request.wants("plural", "each", "and", "members") and not (whole and len(group) > 12):
             yield Program("list", group, whole)
         if whole and request.wants("members", "plural", "which period"):
@@ -105,9 +106,10 @@ def _pairwise(sheet: Sheet, first: Value, second: Value) -> Iterator[Program]:
 
 
 def _groups(
-    line: list[Value], label: Callable[[Value], Label], span: frozenset[int]
+    line: list[Value], label: Callable[[Value], Label], request: Request
 ) -> Iterator[tuple[tuple[Value, ...], bool]]:
     """Sets of cells in one line that belong together, and whether each is all of its kind."""
+    span, named_years = request.span, request.years if len(request.years) == len(request.span) else ()
     families, sections = defaultdict(list), defaultdict(list)
     for value in line:
         if label(value).years:
@@ -124,6 +126,7 @@ def _groups(
     chosen = [sorted(named[:count], key=lambda value: label(value).position) for count in (2, 3, 4)]
     for family in [*families.values(), dated]:
         within = [value for value in family if label(value).years & span]
+        within.sort(key=lambda value: next((i for i, year in enumerate(named_years) if year in label(value).years), 9))
         chosen += [within, [value for value in within if min(span) in value.years or max(span) in value.years]]
     for groups, whole in ((chosen, False), (wholes, True)):
         yield from ((group, whole) for group in dict.fromkeys(map(tuple, groups)) if len(group) > 1)

@@ -9,7 +9,7 @@ from rag.language.finance import ITEMS, LineItem, Ratio, named_ratio
 from rag.language.numbers import SCALES, format_number
 from rag.language.words import coverage, terms
 from rag.read.tables.reader import cite_cells
-from rag.read.tables.request import Request
+from rag.read.tables.request import CUES, Request
 from rag.read.tables.sheet import Sheet, Value
 from rag.read.tables.working import listing
 from rag.records import Candidate
@@ -25,7 +25,7 @@ class _Missing(Exception):
     """A line that the ratio needs is not among the tables."""
 
 
-def read_ratio(request: Request, hits: Sequence[Hit]) -> Candidate | None:
+def read_ratio(request: Request, hits: Sequence[Hit], form: str) -> Candidate | None:
     """Worked out from the tables of the best hit's document, unless one of them prints the ratio itself."""
     ratio = named_ratio(request.text)
     tables = [hit for hit in hits if hit.element.kind == "table" and hit.document.id == hits[0].document.id]
@@ -44,7 +44,7 @@ def read_ratio(request: Request, hits: Sequence[Hit]) -> Candidate | None:
         return None
     if not results:
         return None
-    sign = "%" * (ratio.factor == 100 or (bool(ratio.below) and request.wants("percent")))
+    sign = "%" * (ratio.factor == 100 or (bool(ratio.below) and bool(CUES["percent"].search(f"{request.text} {form}"))))
     amounts = [amount * (100 if sign and ratio.factor == 1 else 1) for amount, _ in results]
     lines = [
         f"{year}: {working} = {format_number(amount)}{sign}"

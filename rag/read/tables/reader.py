@@ -102,12 +102,10 @@ def cite_cells(hit: Hit, values: tuple[Value, ...]) -> Evidence:
 
 def _options(sheet: Sheet, program: Program) -> tuple[str, ...]:
     """What to ask back, when the question fits other rows or periods exactly as well as the ones chosen."""
-    request, value = sheet.request, program.values[0]
-    if (
-        sheet.in_prose
-        or program.operation not in ("lookup", "difference", "percent change", "average")
-        or not value.number
-    ):
+    request, value, operation = sheet.request, program.values[0], program.operation
+    if operation == "list" and program.whole and not request.wants("each", "and"):
+        operation = "lookup"  # "What were sales?" is plural only in grammar
+    if sheet.in_prose or operation not in ("lookup", "difference", "percent change", "average") or not value.number:
         return ()
     if all(other.row is value.row for other in program.values) and value.row.fit["unasked"] and value.row.matched:
         rivals = [row for row in sheet.rows if row.matched == value.row.matched and row.years == value.row.years]
@@ -123,12 +121,8 @@ def _options(sheet: Sheet, program: Program) -> tuple[str, ...]:
         if len(other.years) == 1 and other.family == label.family and other.matched == label.matched
     ]
     periods = sorted({min(other.years) for other in alike}, reverse=True)[:MOST_OPTIONS]
-    if program.operation == "lookup" and len(periods) > 1:
+    if operation == "lookup" and len(periods) > 1:
         return tuple(map(str, periods))
-    if (
-        program.operation in ("difference", "percent change")
-        and len(periods) > 2
-        and value.years != program.values[1].years
-    ):
+    if operation in ("difference", "percent change") and len(periods) > 2 and value.years != program.values[1].years:
         return tuple(f"From {earlier} to {later}" for later, earlier in [*pairwise(periods), (periods[0], periods[-1])])
     return ()
