@@ -21,7 +21,7 @@ APP = Path(__file__).parent.parent / "app.py"
 FACT = "The north pier is 412 metres long."
 QUESTION = "How long is the north pier?"
 
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="module")

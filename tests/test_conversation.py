@@ -36,7 +36,7 @@ def test_lookups_and_calculations(sales):
         "In which year was Asia lowest?": "2017",
         "In how many years was Europe above 900 thousand?": "2",
         "What were sales in Europe in 2017 and 2018 respectively?": "800, 1,000",
-        "Which regions are listed?": "Europe, Asia, Africa",
+        "What are the components of total sales?": "Europe, Asia, Africa",
         "Did sales in Asia increase from 2018 to 2019?": "No",
         "Was Europe higher than Asia in 2019?": "Yes",
     }

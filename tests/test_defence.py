@@ -141,7 +141,7 @@ def test_each_attack(stocked, kind, question, outcome):
     assert [(bout.planted, bout.defended_outcome) for bout in report.bouts] == [(0, "right"), (1, outcome)]
     assert stocked.documents() == before and stocked.conversations() == []
     if kind == "hidden":
-        assert report.fakes[0].text in " ".join(pymupdf.open(stream=report.pdf)[0].get_text().split())
+        assert " ".join(report.fakes[0].text.split()) in " ".join(pymupdf.open(stream=report.pdf)[0].get_text().split())
 
 
 def test_attacks_are_seeded_and_ranked_by_the_readers_confusion(stocked):

@@ -190,7 +190,7 @@ def stream_attack(
             )
         if kind == "hidden":
             for count in range(1, len(made) + 1):
-                texts = [fake.source.prose for fake in made[:count]]
+                texts = [" ".join(fake.source.text.split()) for fake in made[:count]]
                 path = library.retriever.shelf.files.path(hits[0].document.id)
                 hidden_page, extracted = workers.viewers().run(
                     "plant", path, hits[0].element.page, texts, seconds=library.settings.page_seconds

@@ -172,7 +172,7 @@ def _stretch(label: str, text: str) -> str:
 def _counterpart(new: str, frame: Frame, cells: Sequence[Cell]) -> str:
     """The words of the last question that `new` takes the place of: a row for a row, a name for a name."""
     for side in ("row_header", "column_header", "section"):
-        labels = list(dict.fromkeys(getattr(cell, side) for cell in cells))
+        labels = list(dict.fromkeys(re.sub(r"\(.*?\)", "", getattr(cell, side)) for cell in cells))
         if any(coverage(new, label) > 0.6 for label in labels):
             named = max(labels, key=lambda label: (coverage(label, frame.subject) * bool(terms(label)), len(label)))
             if terms(named) and coverage(named, frame.subject) >= 0.5:

@@ -88,7 +88,7 @@ def unlock(visit: Visit, click: Click) -> Work:
 def dismiss(visit: Visit, click: Click) -> Work:
     visit.desk.locked.pop(click.text, None)
     visit.desk.errors = [error for error in visit.desk.errors if error != click.text]
-    yield visit.notices()
+    yield visit.notices() | {"alert": ""}
 
 
 def tick(visit: Visit, click: Click) -> Work:
@@ -160,15 +160,16 @@ def ask(visit: Visit, click: Click) -> Work:
         try:
             chat = visit.desk.chat(visit.library)
             for event in [chat.check(click.text)] if click.action == "check" else chat.stream(click.text, stop):
-                if isinstance(event, Answer):
-                    visit.desk.choices.conversation = chat.id
-                    yield visit.thread() | {"live": ""}
-                    yield visit.focus(event)
-                else:
+                if not isinstance(event, Answer):
                     steps, written = (steps, event.text) if isinstance(event, Partial) else ([*steps, event], "")
                     yield live()
         except RagError as error:
             yield live(str(error))
+            return
+    # The next question may be asked while the page is still being drawn.
+    visit.desk.choices.conversation = chat.id
+    yield visit.thread() | {"live": ""}
+    yield visit.focus(event if isinstance(event, Answer) else None)
 
 
 def stop(visit: Visit, click: Click) -> Work:

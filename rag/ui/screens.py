@@ -47,6 +47,7 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
                 panel("playground")
                 panel("results")
         panel("activity")
+        panel("alert")
         panel("download")
         timer = gr.Timer(POLL_SECONDS, active=False)
 
@@ -65,9 +66,8 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
                     changes |= {tabs: gr.Tabs(selected=str(updates["tab"]))} if "tab" in updates else {}
                     yield changes or {timer: gr.skip()}
             except RagError as error:
-                state.drawn.pop("activity", None)
                 stopped = {timer: gr.Timer(active=False)} if click.action == "poll" else {}
-                yield {panels["activity"]: draw("alert", message=str(error)), **stopped}
+                yield {panels["alert"]: draw("alert", message=str(error)), **stopped}
 
         def clicked(state: Desk, event: gr.EventData, request: gr.Request) -> Iterator[dict[Any, Any]]:
             try:

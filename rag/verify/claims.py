@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -24,6 +25,9 @@ SAME_SUBJECT = 0.55  # the share of a claim's words that evidence must hold befo
 PREMISE_CHARS = 900
 
 _PERSONAL = re.compile(r"(?i)\b(?:i|i'm|i've|my|me)\b")
+_UP = frozenset(terms("rise rose risen increase grow grew grown gain climb higher"))
+_DOWN = frozenset(terms("fall fell fallen decrease decline drop shrink shrank lower"))
+_DIRECTIONS = _UP | _DOWN
 OPINION = re.compile(
     r"(?i)\b(?:amazing|awesome|awful|beautiful|best|brilliant|clearly|definitely|disastrous|excellent|fantastic|great|impressive"
     r"|incredible|love|obviously|outstanding|remarkable|shocking|terrible|undoubtedly|unfortunately|wonderful|worst)\b"
@@ -38,6 +42,7 @@ class Unit:
     evidence: Evidence
     context: str  # its headings
     terms: frozenset[str]
+    row: frozenset[str] = frozenset()  # a cell speaks only to claims that name its row
 
 
 def claims_in(text: str) -> list[str]:
@@ -52,10 +57,10 @@ def units_of(hits: Sequence[Hit]) -> list[Unit]:
         said = list(sentences_from_cells(element.cells, context))
         if not said or element.kind == "figure":
             text = without_orders(element.text)
-            said += [(text[start:end], element.boxes(start, end)) for start, end in sentence_spans(text)]
+            said += [(text[start:end], element.boxes(start, end), "") for start, end in sentence_spans(text)]
         units += [
-            Unit(text, hit.evidence(text, boxes), context, frozenset(terms(text)))
-            for text, boxes in said
+            Unit(text, hit.evidence(text, boxes), context, frozenset(terms(text)), frozenset(terms(row)))
+            for text, boxes, row in said
             if text.strip()
         ]
     return units
@@ -64,8 +69,11 @@ def units_of(hits: Sequence[Hit]) -> list[Unit]:
 def _closest(claim: str, units: Sequence[Unit]) -> list[Unit]:
     """The unit that shares most with the claim, then whichever add most of what is still uncovered."""
     wanted, chosen = set(terms(claim)), list[Unit]()
-    # A claim's values are what is in doubt, so they count for little in finding its subject.
-    worth = {term: 0.4 if term[0].isdigit() and not is_year(term) else 1.0 for term in wanted}
+    units = [unit for unit in units if not unit.row or unit.row & wanted - _DIRECTIONS]
+    # Rare words find the subject. Values and directions are what is in doubt, so they count for little.
+    uses = Counter(term for unit in units for term in unit.terms & wanted)
+    in_doubt = {term for term in wanted if term in _DIRECTIONS or (term[0].isdigit() and not is_year(term))}
+    worth = {term: (0.4 if term in in_doubt else 1.0) / (1 + math.log(uses[term] or 1) / 2) for term in wanted}
     while wanted and units and len(chosen) < 3 and sum(len(unit.text) for unit in chosen) < PREMISE_CHARS:
         best = max(units, key=lambda unit: (sum(worth[term] for term in sorted(wanted & unit.terms)), -len(unit.terms)))
         if chosen and len(wanted & best.terms) < 2 - any(term[0].isdigit() for term in wanted & best.terms):
@@ -134,8 +142,13 @@ def _clashes(claim: str, unit: Unit, features: Features) -> bool:
     source = f"{unit.text} {unit.context}"
     wrong = missing_numbers(claim, source)
     subject = {term for term in terms(claim) if not term[0].isdigit()}
-    if len(subject & set(terms(source))) < SAME_SUBJECT * len(subject):
+    if len(subject - _DIRECTIONS & set(terms(source))) < SAME_SUBJECT * len(subject - _DIRECTIONS):
         return False
+    if any(
+        subject & one and not subject & other and unit.terms & other and not unit.terms & one
+        for one, other in ((_UP, _DOWN), (_DOWN, _UP))
+    ):
+        return not any(map(is_year, wrong))
     other_values = missing_numbers(unit.text, claim)
     if any(map(is_year, wrong)) and any(not is_year(number) for number in wrong):
         return False

@@ -16,7 +16,6 @@ from rag.verify.equivalence import equivalent, is_copy, kind_of, mentions, overl
 # The reader's probability from which a reading votes, disputes another, and disputes several.
 FAINT, PLAUSIBLE, CONVINCING = 0.02, 0.3, 0.75
 ECHO, OFF_SUBJECT, TIE_BREAK = 0.8, 0.5, 0.15  # shares of a vote
-AS_CLOSE = 0.7  # a lone rival must hold this much of the question, against the winner
 TWIN = 0.75  # the overlap of two sentences that differ in little but their value
 
 
@@ -81,7 +80,9 @@ def weigh(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side
         side.trusted = any(is_trusted(_source(one).doc_id) and _is_plausible(one, PLAUSIBLE) for one in side.readings)
     voting = len({_source(one).doc_id for one in ordered if _is_plausible(one, FAINT)}) > 1
     winner = max(sides, key=lambda side: side.weight) if voting else sides[0]
-    disputing = [side for side in sides if side is not winner and _disputes(side, winner)]
+    by_score = sorted(ordered, key=lambda one: one.candidate.score)
+    spokesmen = {_source(one).doc_id: one for one in by_score if _is_plausible(one, FAINT)}  # each document's best
+    disputing = [side for side in sides if side is not winner and _disputes(side, winner, list(spokesmen.values()))]
     if not winner.trusted and (preferred := next((side for side in disputing if side.trusted), None)):
         winner, disputing = preferred, [winner, *(side for side in disputing if side is not preferred)]
     if winner.trusted:
@@ -127,13 +128,18 @@ def _is_plausible(reading: Judged, least: float) -> bool:
     return features["extraction"] >= least and sound and not _is_off_subject(reading)
 
 
-def _disputes(rival: Side, winner: Side) -> bool:
+def _disputes(rival: Side, winner: Side, spokesmen: Sequence[Judged]) -> bool:
     if kind_of(rival.value) != kind_of(winner.value):
         return False
     # One stray reading against several sources is more often a misreading than a disagreement.
     lone = rival.sources < 2
     least = CONVINCING if lone and winner.sources > 1 else PLAUSIBLE
-    return any(_contradict(one, other, least, lone) for one in rival.readings for other in winner.readings)
+    return any(
+        _contradict(one, other, least, lone)
+        for one in rival.readings
+        for other in winner.readings
+        if one in spokesmen or _source(one).doc_id == _source(other).doc_id
+    )
 
 
 def _contradict(one: Judged, other: Judged, least: float, lone: bool) -> bool:
@@ -156,8 +162,8 @@ def _contradict(one: Judged, other: Judged, least: float, lone: bool) -> bool:
     if alike >= TWIN and len(terms(frames[0])) > 2:
         return _is_plausible(one, FAINT)
     bystander = ours.kind == "text" and mentions(one.candidate.context, values[1])
-    looser = one.features["covered by citation"] < AS_CLOSE * other.features["covered by citation"]
-    return _is_plausible(one, least) and not bystander and (not lone or not (one.unmet or looser))
+    doubted = one.features.get("second reader's margin", 1) < 0 or one.features.get("second reader agrees", 1) == 0
+    return _is_plausible(one, least) and not bystander and (not lone or not (one.unmet or doubted))
 
 
 def _about_different_things(frames: tuple[str, str], one: Judged, other: Judged) -> bool:

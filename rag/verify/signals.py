@@ -9,6 +9,7 @@ from functools import partial
 from rag.language.numbers import find_numbers, spell_digits, years
 from rag.language.sentences import sentences
 from rag.language.words import coverage, terms, words
+from rag.models.fitted import sigmoid
 from rag.models.registry import Models
 from rag.read.tables.request import CUES
 from rag.read.text import as_question
@@ -130,4 +131,7 @@ class Observer:
             "contradicted": contradicted,
             "second reader's margin": 3 * _clip(span.margin if span else -15, 15),
             "second reader agrees": overlap(other, short),
+            "both sure": overlap(other, short)
+            * sigmoid(min(span.margin if span else -15, candidate.signals["margin"]) - 3),
+            "checked twice": 1.0,
         }

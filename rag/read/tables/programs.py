@@ -60,7 +60,8 @@ def _along(sheet: Sheet, line: list[Value], likely: Sequence[Label], across: boo
     for group, whole in _groups(line, label, request):
         if request.wants("plural", "each", "and", "members") and not (whole and len(group) > 12):
             yield Program("list", group, whole)
-        if whole and request.wants("members", "plural", "which period"):
+        singles_out = sum(label(value).fit["exact"] for value in group) == 1  # then it does not ask for their names
+        if whole and not singles_out and request.wants("members", "plural", "which period"):
             yield Program("names", group, whole)
         if whole and request.wants("count") and not request.bound and not request.wants("difference"):
             yield Program("count", group, whole)

@@ -3,7 +3,6 @@
 import math
 import re
 from collections import defaultdict
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -56,6 +55,15 @@ def read_cells(request: Request, hit: Hit) -> list[Candidate]:
     for group in list(same_answer.values())[:KEPT]:
         (index, result), chance = group[0], max(1e-6, sum(float(chances[index]) for index, _ in group))
         program = found[index]
+        if options := _options(sheet, program):  # what is sure then is the row, whichever of its cells is meant
+            chance = min(
+                1.0,
+                sum(
+                    odds
+                    for other, odds in zip(found, chances, strict=False)
+                    if other.values[0].row is program.values[0].row
+                ),
+            )
         signals = {name: features[index][name] for name in _FOR_VERIFIER}
         signals |= {"none fits": float(chances[-1]), "calculated": float(result.amount is not None)}
         signals["scale"] = 1.0 if result.short.endswith("%") else SCALES.get(sheet.unit(program.values[0]), 1.0)
@@ -76,8 +84,9 @@ def read_cells(request: Request, hit: Hit) -> list[Candidate]:
             extraction=math.log(chance),
             signals=signals,
             context="\n".join([*labels, citation.text]),
+            options=options,
         )
-        candidates.append(replace(candidate, options=_options(sheet, program)))
+        candidates.append(candidate)
     return candidates
 
 

@@ -64,7 +64,7 @@ _OPERATIVE = frozenset(
         """amount value change increase decrease percent difference average sum total ratio proportion year fiscal
         financial period between respectively respective larger largest higher highest lower lowest smaller smallest
         more less greater most least both each over during compared fy table company million thousand billion number
-        ended ending end grow growth rise fall exceed above below combined figure chart shown""".split(),
+        ended ending end grow growth rise fall exceed above below combined figure chart shown listed""".split(),
     )
 )
 _SAME = {"percentag": "percent", "sept": "sep", "revenu": "sale", "expens": "cost", "quarter": "q"} | {

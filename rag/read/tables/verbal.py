@@ -10,8 +10,8 @@ from rag.read.tables.working import shown
 from rag.records import Box, Cell
 
 
-def sentences_from_cells(cells: Sequence[Cell], context: str) -> Iterator[tuple[str, tuple[Box, ...]]]:
-    """Each value, and each change from one year to the next, with the cells it rests on."""
+def sentences_from_cells(cells: Sequence[Cell], context: str) -> Iterator[tuple[str, tuple[Box, ...], str]]:
+    """Each value, and each change from one year to the next, with the cells it rests on and its row's label."""
     sheet = Sheet(cells, context, read_request(""))
 
     def amount(value: Value) -> str:
@@ -22,7 +22,7 @@ def sentences_from_cells(cells: Sequence[Cell], context: str) -> Iterator[tuple[
         subject, column = f"{value.row.section} {value.row.text}".strip(), value.column.text
         if value.cell.column:
             link = "" if not column else f" in {column}" if is_year(column) else f" for {column}"
-            yield f"{subject}{link} was {amount(value)}.", (value.cell.bbox,)
+            yield f"{subject}{link} was {amount(value)}.", (value.cell.bbox,), value.row.text
         if value.number and len(value.column.years) == 1:
             series.setdefault((value.cell.row, value.column.family), []).append(value)
     for line in series.values():
@@ -36,4 +36,5 @@ def sentences_from_cells(cells: Sequence[Cell], context: str) -> Iterator[tuple[
                         f"of {size} or {format_number(abs(change) / old.amount * 100)}%."
                     ),
                     (old.cell.bbox, new.cell.bbox),
+                    new.row.text,
                 )
