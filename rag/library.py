@@ -41,11 +41,13 @@ class Library:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._changing = FileLock(self.path / "library.lock")
             with self._changing:
-                if not (self.path / "catalogue.sqlite").exists() and any(self.path.glob("pdfs/*.pdf")):
+                # Opening with an empty catalogue would sweep those files away as strays.
+                stored = self.path / "catalogue.sqlite"
+                if not (stored.exists() and stored.stat().st_size) and any(self.path.glob("pdfs/*.pdf")):
                     raise StorageError(
                         f"{self.path} has a pdfs folder but no catalogue.sqlite, so it is not a library."
                     )
-                self._database = Database(self.path / "catalogue.sqlite")
+                self._database = Database(stored)
                 self._catalogue = Catalogue(self._database)
                 self._shelf = Shelf(self.path, self._catalogue, self.models)
                 self._shelf.keep_only(list(self._catalogue.entries()))

@@ -100,3 +100,12 @@ def test_a_library_from_each_released_format_opens_whole(stored, tmp_path):
         )
         assert library.page_image(document.id, answer.citations[0].page, answer.citations[0].bbox)
         assert chat.ask("When was it finished?").short == "1931"
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: path.write_bytes(b"junk" * 999)])
+def test_a_lost_catalogue_is_reported_and_the_pdfs_are_left_alone(stocked, harm):
+    stocked.close()
+    harm(stocked.path / "catalogue.sqlite")
+    with pytest.raises(RagError, match=r"catalogue|cannot be read"):
+        Library(stocked.path)
+    assert len(list(stocked.path.glob("pdfs/*.pdf"))) == 3

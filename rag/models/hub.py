@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tqdm.auto import tqdm
+
 from rag.errors import ModelError
 
 # Repositories hold the same weights in several formats; we take one.
@@ -25,6 +27,8 @@ def activity() -> str:
 @contextmanager
 def announce(model: str, doing: str) -> Iterator[None]:
     _activities[model] = f"{doing} {Path(model).name}"
+    if sys.stderr.isatty():
+        tqdm.write(f"{_activities[model]}…", file=sys.stderr)
     try:
         yield
     finally:
@@ -36,7 +40,6 @@ def fetch(model: str) -> Path:
     if Path(model).is_dir():
         return Path(model)
     from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from tqdm.auto import tqdm
 
     class Progress(tqdm):  # type: ignore[type-arg]
         def display(self, msg: str | None = None, pos: int | None = None) -> None:

@@ -18,9 +18,11 @@ from rag.retrieve.scope import Hit
 
 SUMMARY_SENTENCES = 6
 EXPLANATION_SENTENCES = 3
+OPENING = 4  # sentences
 MOST_PASSAGES = 600  # a longer scope is sampled evenly
 RELEVANT = -3.0  # the reranker's log-odds
 
+_MARKER = re.compile(r"^(?:[•▪◦·*]\s*|(?:-|\(?[a-z]\)|\(?\d{1,3}[.)]) )")
 _BACK_MATTER = re.compile(r"(?i)\b(?:references|bibliography|acknowledge?ments?|contents|index)\W*$|参考文献")
 _KEY_SECTION = re.compile(r"(?i)\b(?:abstract|summary|conclusions?|overview|highlights|findings)\b|摘要|结论")
 _LEANS_BACK = re.compile(r"(?i)(?:this|that|these|those|it|they|however|thus|such|also|but|and|he|she)\b")
@@ -41,7 +43,7 @@ class Sentence:
 
     @property
     def text(self) -> str:
-        return " ".join(self.hit.element.text[self.start : self.end].lstrip("•▪◦·*- ").split())
+        return _MARKER.sub("", " ".join(self.hit.element.text[self.start : self.end].split()))
 
     @property
     def citation(self) -> Evidence:
@@ -76,6 +78,7 @@ def summarise(hits: Sequence[Hit], count: int = SUMMARY_SENTENCES) -> list[Sente
         score = sum(worth.get(term, 0) for term in sorted(bags[index])) / (len(bags[index]) + 8)
         in_key_section = any(map(_KEY_SECTION.search, sentence.hit.element.headings[-1:]))
         complete = sentence.text[-1] in ".。" and not _LEANS_BACK.match(sentence.text)
+        score *= 1 + 0.5 * (index < OPENING)  # where a document says what it is
         return score * (1 + 0.4 * in_key_section) * (1 + 0.5 * complete) * (1 + 0.2 * (sentence.start < 80))
 
     chosen = []
@@ -89,6 +92,8 @@ def summarise(hits: Sequence[Hit], count: int = SUMMARY_SENTENCES) -> list[Sente
 def explain(query: Query, hits: Sequence[Hit], models: Models, core: str) -> list[Sentence]:
     """The sentences that bear most on the question, in the order they are printed. `core` is one to include."""
     count, sentences = EXPLANATION_SENTENCES, sentences_of(hits, shortest=25)
+    rows = (Sentence(hit, *span) for hit in hits if hit.element.kind != "text" for span in sentence_spans(hit.element.text))
+    sentences += [row for row in rows if len(row.text) > 10 and row.text in core]
     sentences.sort(key=lambda one: (one.text not in core, -len(query.weights.keys() & set(terms(one.text)))))
     sentences = sentences[:8]
     if not sentences:
