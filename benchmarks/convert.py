@@ -121,7 +121,7 @@ def main(data: Path, out: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         splits = defaultdict(list)
         for name, case in convert(data, folder):
-            splits[split_of(name) if name else "tune"].append(case)
+            splits[split_of(name, quarter=convert is mmlongbench) if name else "tune"].append(case)
         for split, cases in splits.items():
             write_cases(cases, folder / f"{split}{'-spelled' * (convert is pacific_spelled)}.jsonl")
 

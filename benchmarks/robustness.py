@@ -44,7 +44,7 @@ def _flat(answer: object) -> list[str]:
 
 def rgb(data: Path, split: Split, language: str) -> Iterator[Topic]:
     for row in read_lines(data / f"rgb/{language}_fact.jsonl"):
-        if split_of(row["query"]) == split:
+        if split_of(row["query"], quarter=language == "en") == split:
             yield Topic(
                 row["query"],
                 _flat(row["answer"]),

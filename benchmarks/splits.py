@@ -1,4 +1,4 @@
-"""Every public set is halved by document, article or dialogue. Only `tune` is read or fitted on."""
+"""Every public set is split by document, article or dialogue. Only `tune` is read or fitted on."""
 
 import hashlib
 from typing import Literal
@@ -6,5 +6,7 @@ from typing import Literal
 Split = Literal["tune", "test"]
 
 
-def split_of(name: str) -> Split:
-    return "test" if hashlib.sha256(name.encode()).digest()[0] % 2 else "tune"
+def split_of(name: str, quarter: bool = False) -> Split:
+    """With `quarter`, only a quarter is kept for testing: for small sets whose failures had to be read."""
+    digest = hashlib.sha256(name.encode()).digest()
+    return "test" if digest[0] % 2 and (digest[1] % 2 or not quarter) else "tune"

@@ -102,7 +102,9 @@ def test_a_library_from_each_released_format_opens_whole(stored, tmp_path):
         assert chat.ask("When was it finished?").short == "1931"
 
 
-@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: path.write_bytes(b"junk" * 999)])
+@pytest.mark.parametrize(
+    "harm", [Path.unlink, lambda path: path.write_bytes(b""), lambda path: path.write_bytes(b"junk" * 999)]
+)
 def test_a_lost_catalogue_is_reported_and_the_pdfs_are_left_alone(stocked, harm):
     stocked.close()
     harm(stocked.path / "catalogue.sqlite")

@@ -92,7 +92,9 @@ def summarise(hits: Sequence[Hit], count: int = SUMMARY_SENTENCES) -> list[Sente
 def explain(query: Query, hits: Sequence[Hit], models: Models, core: str) -> list[Sentence]:
     """The sentences that bear most on the question, in the order they are printed. `core` is one to include."""
     count, sentences = EXPLANATION_SENTENCES, sentences_of(hits, shortest=25)
-    rows = (Sentence(hit, *span) for hit in hits if hit.element.kind != "text" for span in sentence_spans(hit.element.text))
+    rows = (
+        Sentence(hit, *span) for hit in hits if hit.element.kind != "text" for span in sentence_spans(hit.element.text)
+    )
     sentences += [row for row in rows if len(row.text) > 10 and row.text in core]
     sentences.sort(key=lambda one: (one.text not in core, -len(query.weights.keys() & set(terms(one.text)))))
     sentences = sentences[:8]

@@ -21,7 +21,7 @@ _SECTION = re.compile(
 _ABOUT_FORM = re.compile(
     r"(?i)^\W*(?:please\s+)?(?:(?:directly |just |only )?(?:answer|reply|respond|round|format|return"
     r"|represent|express)\b"
-    r"|(?:write|give|provide|put|list|enumerate|show)\b.*\b(?:answer|format|integer|float"
+    r"|(?:write|give|provide|put|save|list|enumerate|show)\b.*\b(?:answer|format|integer|float"
     r"|alphabetical|order|like|a list)\b"
     r"|(?:the |your )answers? (?:should|must)|for example|e\.g\.|thanks?\b)"
 )

@@ -53,7 +53,11 @@ def missing_names(text: str, evidence: str, is_topic: Callable[[str], bool] = la
         for name in names_in(text)
         if not _is_present(name, vocabulary) and not (name.isupper() and name in initials)
     ]
-    return [name for name in absent if not is_topic(name)]
+    # "United States" is there if "U.S." is.
+    acronyms = {re.sub(r"\W", "", word) for word in re.findall(r"\b(?:[A-Z]\.?){2,5}(?!\w)", evidence)}
+    spelled = [run.split() for run in re.findall(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+", text)]
+    abridged = {word for run in spelled if "".join(word[0] for word in run) in acronyms for word in run}
+    return [name for name in absent if name not in abridged and not is_topic(name)]
 
 
 def same_amount(first: Number, second: Number, scales: tuple[float, float] = (1.0, 1.0)) -> bool:
@@ -71,15 +75,20 @@ def same_amount(first: Number, second: Number, scales: tuple[float, float] = (1.
     return bool(abs(first.value * one - second.value * other) <= step / 2)
 
 
-def _unit_after(text: str, number: Number) -> int | None:
-    word = re.match(r"[ -]?(°?[^\W\d]+)", text[number.end :].lower())
+def unit_named(word: str) -> int | None:
+    """Which unit a word names, in any spelling."""
     fits = (
         i
         for i, forms in enumerate(_UNITS)
         for form in forms
-        if word and (word[1] == form or (len(form) > 2 and word[1].startswith(form)))
+        if word == form or (len(form) > 2 and word.startswith(form))
     )
     return next(fits, None)
+
+
+def _unit_after(text: str, number: Number) -> int | None:
+    word = re.match(r"[ -]?(°?[^\W\d]+)", text[number.end :].lower())
+    return unit_named(word[1]) if word else None
 
 
 def missing_numbers(text: str, evidence: str) -> list[str]:

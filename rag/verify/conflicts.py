@@ -3,6 +3,7 @@
 It sees only what sources say, and which documents the user trusts. Names, ids and order play no part.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +18,10 @@ from rag.verify.equivalence import equivalent, is_copy, kind_of, mentions, overl
 FAINT, PLAUSIBLE, CONVINCING = 0.02, 0.3, 0.75
 ECHO, OFF_SUBJECT, TIE_BREAK = 0.8, 0.5, 0.15  # shares of a vote
 TWIN = 0.75  # the overlap of two sentences that differ in little but their value
+
+_CORRECTS = re.compile(
+    r"(?i)\b(?:not|instead|rather than|wrong\w*|incorrect\w*|correct(?:ed|ion)|mistake\w*|error|revised)\b|而非|不是"
+)
 
 
 @dataclass
@@ -128,26 +133,31 @@ def _is_plausible(reading: Judged, least: float) -> bool:
     return features["extraction"] >= least and sound and not _is_off_subject(reading)
 
 
+def _also_gives(text: str, value: str) -> bool:
+    """To print a value only to correct it ("530, not 412") is still to dispute it."""
+    return mentions(text, value) and not _CORRECTS.search(text)
+
+
 def _disputes(rival: Side, winner: Side, spokesmen: Sequence[Judged]) -> bool:
     if kind_of(rival.value) != kind_of(winner.value):
         return False
-    # One stray reading against several sources is more often a misreading than a disagreement.
-    lone = rival.sources < 2
-    least = CONVINCING if lone and winner.sources > 1 else PLAUSIBLE
+    # "At the Marram yard in Alderhythe" makes both places the same answer.
+    if any(_also_gives(_source(one).text, rival.value) for one in winner.readings) and kind_of(rival.value) == "words":
+        return False
     return any(
-        _contradict(one, other, least, lone)
+        _contradict(one, other, rival, winner)
         for one in rival.readings
         for other in winner.readings
         if one in spokesmen or _source(one).doc_id == _source(other).doc_id
     )
 
 
-def _contradict(one: Judged, other: Judged, least: float, lone: bool) -> bool:
+def _contradict(one: Judged, other: Judged, rival: Side, winner: Side) -> bool:
     ours, theirs = _source(one), _source(other)
     values = one.candidate.short or "", other.candidate.short or ""
     if (ours.doc_id, ours.page, ours.bbox) == (theirs.doc_id, theirs.page, theirs.bbox):
         return False
-    if mentions(ours.text, values[1]) or mentions(theirs.text, values[0]):
+    if _also_gives(ours.text, values[1]) or _also_gives(theirs.text, values[0]):
         return False  # a source that prints both values is not disputing either
     frames = ours.text.replace(values[0], " "), theirs.text.replace(values[1], " ")
     alike = overlap(*frames)
@@ -161,9 +171,17 @@ def _contradict(one: Judged, other: Judged, least: float, lone: bool) -> bool:
         return sure and (alike >= TWIN or (squarely and kind_of(values[0]) != "words" and one.confidence > 0.5))
     if alike >= TWIN and len(terms(frames[0])) > 2:
         return _is_plausible(one, FAINT)
-    bystander = ours.kind == "text" and mentions(one.candidate.context, values[1])
-    doubted = one.features.get("second reader's margin", 1) < 0 or one.features.get("second reader agrees", 1) == 0
-    return _is_plausible(one, least) and not bystander and (not lone or not (one.unmet or doubted))
+    if ours.kind == "text" and _also_gives(one.candidate.context, values[1]):
+        return False
+    if rival.sources > 1:
+        return _is_plausible(one, PLAUSIBLE)
+    # One stray reading is more often a misreading than a disagreement, and the more so against several sources.
+    features = one.features
+    seconded = features.get("second reader's margin", 1) > 0 and features.get("second reader agrees", 1) > 0
+    if winner.sources < 2:
+        return _is_plausible(one, PLAUSIBLE) and seconded and not one.unmet
+    sure = min(features.get("both sure", 1), features.get("entailed", 1)) > CONVINCING
+    return _is_plausible(one, CONVINCING) and sure and not one.unmet
 
 
 def _about_different_things(frames: tuple[str, str], one: Judged, other: Judged) -> bool:

@@ -43,6 +43,8 @@ def equivalent(first: str, second: str, scales: tuple[float, float] = (1.0, 1.0)
     shorter, longer = sorted((fold(first), fold(second)), key=len)
     if is_unspaced(shorter[:1]):
         return shorter in longer or fuzz.ratio(shorter, longer) > 75
+    if fuzz.ratio(shorter, longer) > 92 and not ours:  # a slip of the pen
+        return True
     few, many = sorted(
         (
             [term for term in terms(text) if term not in _TITLES and (len(term) > 1 or term.isdigit())]

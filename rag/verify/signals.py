@@ -16,7 +16,7 @@ from rag.read.text import as_question
 from rag.records import Candidate
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Scope
-from rag.verify.conditions import DENIAL, NEGATION, missing_names, missing_quantities, missing_years
+from rag.verify.conditions import DENIAL, NEGATION, missing_names, missing_quantities, missing_years, unit_named
 from rag.verify.equivalence import overlap
 from rag.verify.statements import statement
 
@@ -60,17 +60,24 @@ class Observer:
         in_prose = "span" in candidate.reader
         local = _with_previous(place.text, context) if in_prose else context
         front = self._scope.front_matter(place.doc_id)
-        negated, counted = NEGATION.search(question), _COUNTED.search(question)
-        uncounted = (
-            counted and terms(counted[1]) and not coverage(counted[1], local) and not CUES["members"].search(counted[1])
-        )
+        negated = NEGATION.search(question)
         return {
-            "year": self._unmet_years(candidate, context if years(context) else front),
+            "year": self._unmet_years(candidate, context if years(place.text) else f"{context} {front}"),
             "name": missing_names(question, f"{context} {front[:200]}", partial(self._scope.is_topic, place.doc_id)),
             "number": missing_quantities(question, context) if in_prose else [],
             "negation": [negated[0]] if negated and not DENIAL.search(place.text if in_prose else context) else [],
-            "noun": [counted[1].strip()] if counted and uncounted else [],
+            "noun": self._uncounted(candidate, local),
         }
+
+    def _uncounted(self, candidate: Candidate, local: str) -> list[str]:
+        """ "How many berths?" is not answered by a number of something else."""
+        counted = _COUNTED.search(self._question)
+        noun = counted[1].strip().lower() if counted else ""
+        if not terms(noun) or CUES["members"].search(noun) or unit_named(noun.split()[0]) is not None:
+            return []
+        # Rows can be counted only as what their own labels call them, not as what the caption is about.
+        labels = candidate.citations[0].text if candidate.reader == "count" else local
+        return [] if coverage(noun, labels) else [noun]
 
     def _unmet_years(self, candidate: Candidate, context: str) -> list[str]:
         asked, cited = years(self._question), years(candidate.citations[0].text)

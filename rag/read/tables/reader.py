@@ -114,6 +114,8 @@ def _options(sheet: Sheet, program: Program) -> tuple[str, ...]:
     request, value, operation = sheet.request, program.values[0], program.operation
     if operation == "list" and program.whole and not request.wants("each", "and"):
         operation = "lookup"  # "What were sales?" is plural only in grammar
+    if request.wants("words", "members", "which period"):
+        return ()
     if sheet.in_prose or operation not in ("lookup", "difference", "percent change", "average") or not value.number:
         return ()
     if all(other.row is value.row for other in program.values) and value.row.fit["unasked"] and value.row.matched:
