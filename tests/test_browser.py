@@ -13,6 +13,9 @@ import pymupdf
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from rag import Settings
+from rag.models import hub
+from rag.models.registry import Models
 from tests.conftest import PAPER
 from tests.pdfs import FILLER, page_with, red_box, saved
 from tests.servers import free_port, running
@@ -26,6 +29,9 @@ expect.set_options(timeout=90_000)
 
 @pytest.fixture(scope="module")
 def browser():
+    # Downloads happen here, not while a page is being waited for.
+    Models(Settings()).warm()
+    hub.fetch(Settings().plain_reader)
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
         yield playwright.chromium.launch(

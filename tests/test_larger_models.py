@@ -119,6 +119,7 @@ def test_a_sound_reply_is_verified_and_boxed_round_its_sentence(scripted):
             "astronaut. [not found]",
         ),
         ("The company was founded in 1975 [1].\nAnswer: 1975", "correctness", "1975. [contradicted]"),
+        ("The company was founded in 1968 [1].\nAnswer: Tom Reed", "truthfulness", "1968"),
         ("The company was founded in 1968 [9].", "citation accuracy", "1968. [1]"),
         ("The excellent company was founded in 1968 [1].", "bias", "excellent"),
         ("The company was founded in 1968 [1]. " * 6, "conciseness", "1968"),

@@ -47,6 +47,12 @@ class Inquiry:
         self.steps.append(Step(self.round, name, summary, round(self.clock - started, 3), **details))
         return self.steps[-1]
 
+    def revise(self, summary: str) -> Step:
+        """The last step of a round that failed."""
+        step = self.step("revise", summary)
+        self.round += 1
+        return step
+
     def retrieve(self, query: Query, k: int, lacking: Collection[str] = ()) -> list[Hit]:
         """The best passages that have not been retrieved yet, and that do not hold all the terms in `lacking`."""
         hits = self.retriever.search(self.view, query, k, {hit.number for hit in self.hits}, lacking)

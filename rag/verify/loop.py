@@ -77,11 +77,6 @@ class Loop:
                 checks=checks,
             )
 
-    def _revise(self, summary: str) -> Step:
-        step = self.inquiry.step("revise", summary)
-        self.inquiry.round += 1
-        return step
-
     def _seek_dissent(self) -> Iterator[Step]:
         """A flood of copies can fill the top k. Look past it, at the best sources that do not give the same value."""
         leader = self.leader
@@ -96,7 +91,7 @@ class Loop:
         figure = next((hit for hit in leading if hit.element.kind == "figure"), None)
         unsure = best is None or best.confidence < (VERIFIED if inquiry.query.visual else WORTH_A_LOOK)
         if figure and unsure and inquiry.query.english:
-            yield self._revise(
+            yield self.inquiry.revise(
                 f"The answer may be in the figure on page {figure.element.page}, so a vision model looks at it."
             )
             [figure] = inquiry.retriever.sampler.with_labels([figure], 1)
@@ -113,7 +108,7 @@ class Loop:
             return
         bridge = inner.leader.best
         onward = inquiry.query.text.replace(phrase, inner.leader.value)
-        yield self._revise(
+        yield self.inquiry.revise(
             f"This takes two steps. First: {question} The answer is “{inner.leader.value}”, so next: {onward}"
         )
         outer = Loop(replace(inquiry, query=parse_query(onward), hits=[], steps=[]))
@@ -129,7 +124,9 @@ class Loop:
         query = aimed_query(inquiry.query, inquiry.hits, inquiry.view.scope)
         if query and (best is None or best.unmet or best.features["covered by source"] < 0.8):
             if hits := inquiry.retrieve(query, RETRY_K):
-                yield self._revise(f"The evidence lacks part of the question. Searching again for: {query.stressed}")
+                yield self.inquiry.revise(
+                    f"The evidence lacks part of the question. Searching again for: {query.stressed}"
+                )
                 yield inquiry.retrieved(hits)
                 yield from self._judge(self._extractors.read(hits, self._best_score))
 
@@ -137,7 +134,9 @@ class Loop:
         """A wrong reading: the source fits, so read just its closest sentences, without the distraction of the rest."""
         hits = [hit for hit in self.inquiry.hits[:2] if len(hit.element.text) > 400]
         if hits and best and "span" in best.candidate.reader and not best.unmet and best.confidence > GUESS / 2:
-            yield self._revise("The evidence fits, but the reading is in doubt. Reading its closest sentences again.")
+            yield self.inquiry.revise(
+                "The evidence fits, but the reading is in doubt. Reading its closest sentences again."
+            )
             yield from self._judge(self._extractors.read(hits, self._best_score, narrow=True))
 
     def _options(self, leader: Side) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rag.errors import BadRequest
@@ -14,17 +14,15 @@ from rag.read.intent import Intent, intent_of
 from rag.read.inventory import finder_for
 from rag.read.turns import understand
 from rag.read.writer import rewrite
-from rag.records import Answer, Cell, Check, Claim, Partial, Step
+from rag.records import Answer, Cell, Check, Claim, Step
 from rag.retrieve.query import parse_query
 from rag.retrieve.retriever import Retriever, View
 from rag.verify import quotations, showing
 from rag.verify.claims import claims_in, judge_claim, mark_claims, units_of
 from rag.verify.inquiry import Inquiry
 from rag.verify.loop import TOP_K, Loop
-from rag.verify.written import written_answer
+from rag.verify.written import Work, written_answer, written_summary
 from rag.verify.yes_no import yes_or_no
-
-Work = Generator[Step | Partial, None, Answer]
 
 POINTER = (
     "Ask about your documents: a fact, a figure, a calculation over a table, or a summary. "
@@ -48,15 +46,18 @@ def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, re
     yield inquiry.step("understand", understood)
 
     answer = yield from _reply(inquiry, intent)
-    if answer.short and re.search(r"(?i)\b(?:integer|int format|in digits|as a number)\b", inquiry.query.form):
-        answer = replace(answer, short=spell_digits(answer.short))
     names = ", ".join(document.name for document in view.unfinished)
     if names and answer.status == "not_found":
         yield inquiry.step("wait", f"Nothing so far. Waiting for the rest of {names} to be indexed.")
         view = retriever.view(docs, inquiry.query.english, wait=True, stop=stop)
-        return (yield from _reply(replace(inquiry, view=view, hits=[], round=1), intent))
-    partial = f"Answered from a partial index: {names} was still being indexed."
-    return replace(answer, notes=(*answer.notes, partial)) if names else answer
+        answer = yield from _reply(replace(inquiry, view=view, hits=[], round=1), intent)
+    elif names:
+        answer = replace(
+            answer, notes=(*answer.notes, f"Answered from a partial index: {names} was still being indexed.")
+        )
+    if answer.short and re.search(r"(?i)\b(?:integer|int format|in digits|as a number)\b", inquiry.query.form):
+        answer = replace(answer, short=spell_digits(answer.short))
+    return answer
 
 
 def _view(retriever: Retriever, docs: Sequence[str] | None, text: str, stop: Stop | None = None) -> View:
@@ -84,9 +85,9 @@ def _reply(inquiry: Inquiry, intent: Intent) -> Work:
         if writer is None:
             return (yield from quotations.summary(inquiry))
         hits = {one.hit.number: one.hit for one in quotations.summary_sentences(inquiry)}
-        return (yield from written_answer(inquiry, writer, list(hits.values())))
+        return (yield from written_summary(inquiry, writer, list(hits.values())))
     if writer:
-        return (yield from written_answer(inquiry, writer, None))
+        return (yield from written_answer(inquiry, writer))
 
     loop = Loop(inquiry)
     if intent == "value":
