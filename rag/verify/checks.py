@@ -14,7 +14,7 @@ from rag.retrieve.scope import Scope
 from rag.verify.conditions import missing_numbers
 from rag.verify.signals import LONGEST_VALUE, Observer
 
-VERIFIED = 0.75  # the probability from which an answer that passes its checks is stated as verified
+VERIFIED = 0.78  # the probability from which an answer that passes its checks is stated as verified
 GUESS = 0.15  # below this it is not offered at all
 DOUBTFUL_GUESS = 0.5  # nor below this, if its source fails a check
 ON_SUBJECT = 0.35
