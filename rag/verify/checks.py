@@ -15,6 +15,7 @@ from rag.verify.conditions import missing_numbers
 from rag.verify.signals import LONGEST_VALUE, Observer
 
 VERIFIED = 0.78  # the probability from which an answer that passes its checks is stated as verified
+VERIFIED_CELLS = 0.7  # a cell passes more checks that are exact, so it needs less
 GUESS = 0.15  # below this it is not offered at all
 DOUBTFUL_GUESS = 0.5  # nor below this, if its source fails a check
 ON_SUBJECT = 0.35
@@ -71,7 +72,10 @@ class Verifier:
             doubtful = bool(missing) or not references.passed
             offered = conciseness.score > 0 and not foreign and confidence >= (DOUBTFUL_GUESS if doubtful else GUESS)
         correctness = Check(
-            "correctness", confidence, VERIFIED, f"{basis}, the chance that it is right is {confidence:.0%}."
+            "correctness",
+            confidence,
+            VERIFIED_CELLS if "explained" in features else VERIFIED,
+            f"{basis}, the chance that it is right is {confidence:.0%}.",
         )
         truthfulness = truth_check(missing, features.get("contradicted", 0.0))
         checks = references, correctness, _citation_check(candidate), truthfulness, conciseness

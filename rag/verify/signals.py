@@ -96,7 +96,9 @@ class Observer:
         place, short, question = candidate.citations[0], candidate.short or "", self._question
         absent = self._worth.keys() - set(terms(candidate.context))
         unknown = [term for term in absent if not len(self._scope.keywords.postings(term)[0])]
-        runner_up = max((rival.score for rival in rivals if coverage(rival.short or "", short) < 0.5), default=-9.0)
+        # Other documents' answers are weighed as conflicts, not as doubt about this reading.
+        neighbours = [rival for rival in rivals if rival.citations[0].doc_id == place.doc_id]
+        runner_up = max((rival.score for rival in neighbours if coverage(rival.short or "", short) < 0.5), default=-9.0)
         chance = math.exp(candidate.extraction)
         wants_number = bool(_EXPECTS_NUMBER.search(question))
         features = {name: value for name, value in candidate.signals.items() if name != "scale"} | {
