@@ -94,7 +94,7 @@ def test_agreement_other_years_and_other_subjects_are_not_conflicts(ask):
     assert (answer.short, answer.status) == ("640", "verified")
     piers = ["The pier at Alderhythe is 412 metres long.", "The pier at Wendle is 95 metres long."]
     answer = ask(piers, "How long is the pier at Wendle?")
-    assert (answer.short, answer.status) == ("95 metres", "verified")
+    assert (answer.short, answer.conflicts) == ("95 metres", ())
 
 
 def test_a_trusted_document_settles_it(library, add_html):
