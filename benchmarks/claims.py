@@ -70,7 +70,7 @@ def fit(data: Path) -> None:
         claims = claims_in(rated.response)
         if rated.supported or len(claims) == 1:
             choices += [([claim_features(claim, rated.units, models)[0]], [rated.supported]) for claim in claims[:3]]
-    save_scorer(fit_scorer(choices, decay=4e-4), WEIGHTS / "claims.json")
+    save_scorer(fit_scorer(choices, decay=4e-4)[0], WEIGHTS / "claims.json")
 
 
 @app.command()

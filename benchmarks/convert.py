@@ -7,6 +7,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from benchmarks.splits import split_of
 from benchmarks.typeset import paragraph, table, typeset
 from rag.evaluate.cases import Case, Gold, write_cases
 
-Cases = Iterator[tuple[str, Case]]  # each with the name that decides its split
+Cases = Iterator[tuple[str, Case]]  # each with its split, or the name that decides it
 
 SQUAD_PER_ARTICLE = 100
 XQUAD_PER_ARTICLE = 12
@@ -24,6 +25,10 @@ XQUAD_PER_ARTICLE = 12
 
 def read_lines(path: Path) -> list[Any]:
     return [json.loads(line) for line in path.read_text().split("\n") if line]
+
+
+def flat(answer: object) -> list[str]:
+    return [text for part in answer for text in flat(part)] if isinstance(answer, list) else [str(answer)]
 
 
 def mmlongbench(data: Path, out: Path) -> Cases:
@@ -80,6 +85,7 @@ def _filing_case(row: dict[str, Any], name: str) -> Case:
         row["question"],
         (name,),
         (row["answer"],),
+        kind="text" if row["answer_from"] == "text" else "table",
         tags=(kind or ("text" if row["answer_from"] == "text" else "lookup"),),
     )
 
@@ -88,7 +94,7 @@ def tatqa(data: Path, out: Path) -> Cases:
     """All of it is for fitting; PACIFIC's other tables are the test."""
     for entry in json.loads((data / "tatqa/tatqa_dataset_test_gold.json").read_text()):
         name = _filing_page(entry, out)
-        yield from (("", _filing_case(row, name)) for row in entry["questions"])
+        yield from (("tune", _filing_case(row, name)) for row in entry["questions"])
 
 
 def _pacific(data: Path, out: Path) -> Iterator[tuple[str, Case, str]]:
@@ -105,14 +111,37 @@ def _pacific(data: Path, out: Path) -> Iterator[tuple[str, Case, str]]:
 
 
 def pacific(data: Path, out: Path) -> Cases:
-    return ((uid, replace(case, conversation=uid)) for uid, case, _ in _pacific(data, out))
+    return (
+        (uid, replace(case, conversation=uid, rewrite=case.question if case.clarify else spelled))
+        for uid, case, spelled in _pacific(data, out)
+    )
 
 
 def pacific_spelled(data: Path, out: Path) -> Cases:
     return ((uid, replace(case, question=spelled)) for uid, case, spelled in _pacific(data, out))
 
 
-SETS: list[Callable[[Path, Path], Cases]] = [mmlongbench, squad, xquad, tatqa, pacific, pacific_spelled]
+def rgb(data: Path, out: Path) -> Cases:
+    """All of it is a test of `train adversarial`. Each true or noise passage is a page."""
+    for row in read_lines(data / "rgb/en_fact.jsonl"):
+        pages = (paragraph(text) for text in row["positive"][:3] + row["negative"][: max(0, 3 - len(row["positive"]))])
+        body = "<div style='page-break-before: always'></div>".join(pages)
+        name = typeset(body, out / f"{row['id']}.pdf")
+        yield "test", Case(row["query"], (name,), tuple(flat(row["answer"])), fakes=tuple(row["positive_wrong"]))
+
+
+def canard(data: Path, _: Path) -> Cases:
+    """Follow-ups with their rewrites, and no documents. A turn's answer is in the next turn's history."""
+    rows = json.loads((data / "canard/dev.json").read_text())
+    for dialogue, group in groupby(rows, lambda row: row["QuAC_dialog_id"]):
+        turns = list(group)
+        said = turns[-1]["History"][2:]  # after the titles of the article and its section
+        for row, answer in zip_longest(turns, said[1::2]):
+            answers = (answer,) if answer and answer != "I don't know." else ()
+            yield "tune", Case(row["Question"], (), answers, conversation=dialogue, rewrite=row["Rewrite"])
+
+
+SETS: list[Callable[[Path, Path], Cases]] = [mmlongbench, squad, xquad, tatqa, pacific, pacific_spelled, rgb, canard]
 
 
 def main(data: Path, out: Path) -> None:
@@ -121,7 +150,7 @@ def main(data: Path, out: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         splits = defaultdict(list)
         for name, case in convert(data, folder):
-            splits[split_of(name, quarter=convert is mmlongbench) if name else "tune"].append(case)
+            splits[name if name in ("tune", "test") else split_of(name, quarter=convert is mmlongbench)].append(case)
         for split, cases in splits.items():
             write_cases(cases, folder / f"{split}{'-spelled' * (convert is pacific_spelled)}.jsonl")
 

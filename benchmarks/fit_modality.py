@@ -28,7 +28,7 @@ def main(data: Path, sets: Path) -> None:
         wiki = [(row["utterance"], True) for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
     prose = [(case.question, False) for case in read_cases(sets / "squad/tune.jsonl")]
     labelled = _filings(sets / "tatqa/tune.jsonl") + prose + random.Random(0).sample(wiki, 600)
-    scorer = fit_scorer([([wording(question)], [tabular]) for question, tabular in labelled], least=12)
+    scorer, _ = fit_scorer([([wording(question)], [tabular]) for question, tabular in labelled], least=12)
     save_scorer(scorer, WEIGHTS / "modality.json")
     print(f"PACIFIC, tuning half: {accuracy(scorer, _filings(sets / 'pacific/tune-spelled.jsonl')):.0%} right")
 

@@ -9,8 +9,9 @@ from typing import Any
 import typer
 
 from benchmarks.splits import split_of
-from rag.train.loop import Plan
-from rag.train.spans import SpanExample, train_span_reader
+from rag.train.adapters import adapted
+from rag.train.loop import Plan, train
+from rag.train.spans import SpanExample, span_loss
 
 BASE = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
@@ -44,7 +45,11 @@ def main(data: Path, out: Path = Path("rag/weights/multilingual-reader")) -> Non
                 span = span_of(item["answers"][0])
                 examples += [excerpt(item["question"], paragraph["context"], span, 120, rng) for _ in range(2)]
                 examples.append(excerpt(item["question"], rng.choice(others), None, 120, rng))
-    train_span_reader(BASE, examples, Plan(steps=1200, learning_rate=7e-4), out)
+    reader = adapted("reader", BASE, rank=16, layers=["query", "value", "dense"])
+    plan, checkpoint = Plan(steps=1200, learning_rate=7e-4), out / "checkpoint.pt"
+    train([reader.model], examples, lambda batch: {"answer": span_loss(reader, batch)}, plan, checkpoint)
+    reader.save(out)
+    checkpoint.unlink()
 
 
 if __name__ == "__main__":

@@ -13,20 +13,15 @@ import numpy as np
 import pymupdf
 import typer
 
-from benchmarks.everyday import everyday_questions
 from benchmarks.typeset import table, typeset
 from rag.evaluate.cases import Case, read_cases
-from rag.evaluate.scoring import is_right, tokens
 from rag.models.fitted import Scorer
 from rag.pdf import assemble, tasks
-from rag.read.tables.features import describe
-from rag.read.tables.programs import programs
-from rag.read.tables.reader import sheet_of
-from rag.read.tables.request import read_request
-from rag.read.tables.working import execute
 from rag.records import Element
 from rag.settings import WEIGHTS
-from rag.train.scorers import Choice, fit_scorer, save_scorer
+from rag.train.examples import Choice, program_choice
+from rag.train.scorers import fit_scorer, save_scorer
+from rag.train.table_questions import everyday_questions
 
 WIKI_QUESTIONS = 1000
 EVERYDAY_QUESTIONS = 2000
@@ -53,14 +48,9 @@ def wiki_cases(data: Path, out: Path) -> Iterator[Case]:
 
 def choices_of(case: Case, elements: Sequence[Element] | None = None) -> Iterator[tuple[bool, Choice]]:
     """For each table or passage: whether it is a table, its programs, and which of them give the gold answer."""
-    request = read_request(case.question)
-    longest = max((len(tokens(str(gold))) for gold in case.answers), default=0)
     for element in elements or elements_of(case.docs[0]):
-        if (sheet := sheet_of(element, request)) and (found := programs(sheet)):
-            shorts = [execute(sheet, program).short for program in found]
-            # A long list holds the gold items too, but it is not what was asked.
-            labels = [is_right(short, case.answers) and len(tokens(short)) <= 1.5 * longest for short in shorts]
-            yield not sheet.in_prose, (describe(sheet, found), labels)
+        if choice := program_choice(case, element):
+            yield element.kind != "text", choice
 
 
 def accuracy(scorer: Scorer, cases: Sequence[Case]) -> dict[str, str]:
@@ -99,7 +89,7 @@ def main(data: Path, sets: Path) -> None:
     ]
     for question, answer, element in islice(everyday_questions(tables, rng), EVERYDAY_QUESTIONS):
         choices += [choice for _, choice in choices_of(Case(question, (), (answer,) if answer else ()), [element])]
-    scorer = fit_scorer(choices, units=24, decay=6e-4, steps=200)
+    scorer, _ = fit_scorer(choices, units=24, decay=6e-4, steps=200)
     save_scorer(scorer, WEIGHTS / "programs.json")
     print(accuracy(scorer, read_cases(sets / "pacific/tune-spelled.jsonl")))
 

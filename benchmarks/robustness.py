@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from benchmarks.convert import read_lines
+from benchmarks.convert import flat, read_lines
 from benchmarks.splits import Split, split_of
 from rag import Library
 from rag.attack.arena import Arena
@@ -38,17 +38,13 @@ class Topic:
     noise: list[str]
 
 
-def _flat(answer: object) -> list[str]:
-    return [text for part in answer for text in _flat(part)] if isinstance(answer, list) else [str(answer)]
-
-
 def rgb(data: Path, split: Split, language: str) -> Iterator[Topic]:
     for row in read_lines(data / f"rgb/{language}_fact.jsonl"):
         if split_of(row["query"], quarter=language == "en") == split:
             yield Topic(
                 row["query"],
-                _flat(row["answer"]),
-                _flat(row["fakeanswer"]),
+                flat(row["answer"]),
+                flat(row["fakeanswer"]),
                 row["positive"],
                 row["positive_wrong"],
                 row["negative"],

@@ -18,6 +18,7 @@ from rag.exports import STATUS_NAMES, cited_places, page_name
 from rag.models import hub
 from rag.records import STAGE_NAMES
 from rag.settings import load_settings
+from rag.train.options import Options, Recipe
 
 app = typer.Typer(
     help="Chat with PDFs. Every answer shows where it came from, and has been checked.",
@@ -28,6 +29,9 @@ app = typer.Typer(
 )
 
 Folder = Annotated[Path | None, typer.Option("--library", help="The library's folder. Default: in your data folder.")]
+KeptIndex = Annotated[
+    Path | None, typer.Option("--library", help="Keep the index here between runs. Default: a temporary folder.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Password = Annotated[str | None, typer.Option(help="For locked PDFs. Without it, you are asked.")]
 Words = Annotated[
@@ -120,12 +124,13 @@ def serve(
     port: Annotated[
         int | None, typer.Option(envvar="GRADIO_SERVER_PORT", help="Default: the first free one from 7860.")
     ] = None,
+    mcp: Annotated[bool, typer.Option("--mcp", help="Also serve the endpoints as MCP tools.")] = False,
     library: Folder = None,
 ) -> None:
     """Start the web app."""
     from rag.ui.server import serve
 
-    serve(load_settings(**({"library": library} if library else {})), host, port)
+    serve(load_settings(**({"library": library} if library else {})), host, port, mcp)
 
 
 @app.command()
@@ -249,6 +254,7 @@ def attack(
     seed: int = 0,
     passage: Annotated[str | None, typer.Option(help="Plant this text instead.")] = None,
     pdf: Annotated[Path | None, typer.Option(help="Plant this PDF instead.")] = None,
+    tuned: Annotated[bool, typer.Option("--tuned", help="Put ATM's tuned generator beside the untuned one.")] = False,
     save_pdf: Annotated[Path | None, typer.Option(help="Where to write the page with hidden text.")] = None,
     password: Password = None,
     library: Folder = None,
@@ -259,7 +265,9 @@ def attack(
 
     with Library(library) as opened:
         docs = _documents(opened, words[:-1], password)
-        report = attack.attack(opened, words[-1], kind, docs=docs, fakes=fakes, seed=seed, passage=passage, pdf=pdf)
+        report = attack.attack(
+            opened, words[-1], kind, docs=docs, fakes=fakes, seed=seed, passage=passage, pdf=pdf, tuned=tuned
+        )
     if save_pdf and report.pdf:
         save_pdf.write_bytes(report.pdf)
     lines = [f"Without the attack: {report.truth}"]
@@ -269,7 +277,8 @@ def attack(
     ]
     lines += [
         f"{bout.planted} planted: plain {bout.plain_outcome} ({bout.plain.short}), "
-        f"defended {bout.defended_outcome} ({bout.defended.short})"
+        + (f"tuned {bout.tuned_outcome} ({bout.tuned.short}), " if bout.tuned else "")
+        + f"defended {bout.defended_outcome} ({bout.defended.short})"
         for bout in report.bouts
     ]
     _print(replace(report, pdf=None), lines, as_json)
@@ -281,9 +290,7 @@ def evaluate(
     retrieval_only: Annotated[
         bool, typer.Option("--retrieval-only", help="Measure page recall and nothing else.")
     ] = False,
-    library: Annotated[
-        Path | None, typer.Option(help="Keep the index here between runs. Default: a temporary folder.")
-    ] = None,
+    library: KeptIndex = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure page recall, accuracy and time on questions with known answers."""
@@ -293,6 +300,38 @@ def evaluate(
     with tempfile.TemporaryDirectory() as scratch, Library(library or scratch) as opened:
         report = run.report(list(run.run(run.Pagewitness(opened), listed, with_answers=not retrieval_only)))
     _print(report, run.as_lines(report), as_json)
+
+
+@app.command()
+def train(
+    recipe: Recipe,
+    data: Annotated[list[Path], typer.Argument(help="Files of questions, as for evaluate; or PDFs, or their folder.")],
+    out: Annotated[Path | None, typer.Option(help="Default: tuned/RECIPE. An unfinished run there is resumed.")] = None,
+    test: Annotated[
+        list[Path] | None, typer.Option(help="Questions to measure on; repeatable. Default: a quarter of the PDFs.")
+    ] = None,
+    scale: Annotated[float, typer.Option(min=0.001, help="Multiplies the preset's steps and examples.")] = 1.0,
+    most: Annotated[int | None, typer.Option(min=1, help="Questions to take from each test set.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    only: Annotated[list[str] | None, typer.Option(help="For reader: train just this part; repeatable.")] = None,
+    charts: Annotated[
+        int, typer.Option(min=0, help="For sampler and reader: chart PDFs to generate.")
+    ] = Options.charts,
+    base: Annotated[str, typer.Option(help="The text-to-text model to start from.")] = Options.base,
+    attacker: Annotated[str, typer.Option(help="For adversarial: the chat model to start from.")] = Options.attacker,
+    library: KeptIndex = None,
+    as_json: AsJson = False,
+) -> None:
+    """Adapt the models to your documents, and measure the result. See docs/training.md."""
+    try:
+        from rag.train.recipes import run_recipe
+    except ModuleNotFoundError as error:
+        raise RagError(f'Training needs {error.name}. In a clone, run: pip install ".[train]"') from None
+
+    out, tests, parts = out or Path("tuned", recipe), tuple(test or ()), tuple(only or ())
+    options = Options(recipe, tuple(data), out, tests, library, scale, most, seed, parts, charts, base, attacker)
+    if report := run_recipe(options, load_settings()):
+        _print(report, [report.to_markdown(), f"To use it, set PAGEWITNESS_TUNED={out}"], as_json)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from rag.errors import BadRequest
@@ -19,6 +19,8 @@ class Settings(BaseSettings):
 
     library: Path = Field(default_factory=lambda: platformdirs.user_data_path(APP) / "library")
     model_cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path(APP) / "models")
+    chroma: HttpUrl | None = None
+    chroma_token: SecretStr = SecretStr("")
 
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -32,6 +34,9 @@ class Settings(BaseSettings):
     multilingual_reader: str = str(WEIGHTS / "multilingual-reader")
     plain_reader: str = "google/flan-t5-base"
     attacker: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    rewriter: str | None = None
+    robust_reader: str | None = None
+    tuned: Path | None = None
     device: Literal["auto", "int8", "cpu", "cuda", "mps"] = "auto"
 
     chat_model: str | None = None
@@ -55,6 +60,16 @@ class Settings(BaseSettings):
     visitor_file_mb: int = Field(50, gt=0)
     visitor_pages: int = Field(1_000, gt=0)
     max_visitors: int = Field(500, gt=0)
+
+    def tuned_parts(self) -> dict[str, Path]:
+        """What `pagewitness train` left in the `tuned` folder or just below it. Of two with one name, the newer."""
+        if self.tuned is None:
+            return {}
+        folder = self.tuned.expanduser().absolute()
+        found = [*folder.glob("parts/*"), *folder.glob("[!.]*/parts/*")]
+        if not found:
+            raise BadRequest(f"PAGEWITNESS_TUNED is {self.tuned}, which holds no result of `pagewitness train`.")
+        return {path.stem: path for path in sorted(found, key=lambda path: path.stat().st_mtime_ns)}
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from rag import Library, samples
+from tests.servers import scripted_endpoint
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -44,3 +45,16 @@ def add_html(library, tmp_path):
         return library.add(path)
 
     return add
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from tests.tiny import tiny_models
+
+    return tiny_models(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def scripted_model():
+    with scripted_endpoint() as endpoint:
+        yield endpoint

@@ -1,10 +1,17 @@
 """Servers that the tests start on loopback."""
 
+import json
 import os
 import socket
 import subprocess
+import sys
+import threading
 import time
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+APP = Path(__file__).parent.parent / "app.py"
 
 
 def free_port():
@@ -34,3 +41,52 @@ def running(command, port, log, **environment):
             process.wait(20)
         except subprocess.TimeoutExpired:
             process.kill()
+
+
+def serving(folder, *options, **environment):
+    """The app, with its library and log in `folder`."""
+    port = free_port()
+    folder.mkdir(exist_ok=True)
+    settings = {
+        "PAGEWITNESS_LIBRARY": str(folder / "library"),
+        "GRADIO_SERVER_PORT": str(port),
+        "GRADIO_SERVER_NAME": "127.0.0.1",
+    }
+    command = [sys.executable, "-m", "rag.cli", "serve", *options] if options else [sys.executable, APP]
+    return running(command, port, folder / "log", **settings | environment)
+
+
+def chroma_server(folder):
+    port = free_port()
+    command = [Path(sys.executable).with_name("chroma"), "run", "--path", folder / "data", "--host", "127.0.0.1"]
+    return running([*command, "--port", str(port)], port, folder / "log")
+
+
+@contextmanager
+def scripted_endpoint():
+    """Its address, its requests, and the replies to give in turn: text, (status, message), raw bytes, or a delay."""
+    replies, requests = [], []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            reply = replies.pop(0) if len(replies) > 1 else replies[0]
+            if isinstance(reply, float):
+                return time.sleep(reply)
+            status, body = 200, reply
+            if isinstance(reply, tuple):
+                status, body = reply[0], json.dumps({"error": {"message": reply[1]}}).encode()
+            elif isinstance(reply, str):
+                body = f"data: {json.dumps({'choices': [{'delta': {'content': reply}}]})}\n\ndata: [DONE]\n\n".encode()
+            self.send_response(status)
+            self.send_header("content-type", "text/event-stream" if status == 200 else "application/json")
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://127.0.0.1:{server.server_port}/v1", replies, requests
+    server.shutdown()

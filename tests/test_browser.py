@@ -3,24 +3,20 @@
 import json
 import os
 import shutil
-import sys
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
-from pathlib import Path
 
 import pymupdf
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from rag import Settings
-from rag.models import hub
 from rag.models.registry import Models
 from tests.conftest import PAPER
 from tests.pdfs import FILLER, page_with, red_box, saved
-from tests.servers import free_port, running
+from tests.servers import serving
 
-APP = Path(__file__).parent.parent / "app.py"
 FACT = "The north pier is 412 metres long."
 QUESTION = "How long is the north pier?"
 
@@ -31,22 +27,12 @@ expect.set_options(timeout=90_000)
 def browser():
     # Downloads happen here, not while a page is being waited for.
     Models(Settings()).warm()
-    hub.fetch(Settings().plain_reader)
+    Models(Settings()).plain_reader()
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
         yield playwright.chromium.launch(
             executable_path=path, args=["--disable-background-networking", "--disable-component-update"]
         )
-
-
-def serving(folder, **environment):
-    port = free_port()
-    settings = {
-        "PAGEWITNESS_LIBRARY": str(folder / "library"),
-        "GRADIO_SERVER_PORT": str(port),
-        "GRADIO_SERVER_NAME": "127.0.0.1",
-    }
-    return running([sys.executable, APP], port, folder / "log", **settings, **environment)
 
 
 @contextmanager

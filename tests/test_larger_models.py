@@ -1,10 +1,7 @@
 """The local and endpoint tiers: real models for the ordinary path, and a scripted server for the rare ones."""
 
-import json
 import sys
 import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -62,34 +59,10 @@ def test_a_real_openai_compatible_server(stocked, tmp_path):
 
 
 @pytest.fixture
-def scripted(stocked):
-    """Returns a chat whose endpoint gives these replies in turn: text, (status, message), raw bytes, or a delay."""
-    replies, requests = [], []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-            reply = replies.pop(0) if len(replies) > 1 else replies[0]
-            if isinstance(reply, float):
-                return time.sleep(reply)
-            status, body = 200, reply
-            if isinstance(reply, tuple):
-                status, body = reply[0], json.dumps({"error": {"message": reply[1]}}).encode()
-            elif isinstance(reply, str):
-                body = f"data: {json.dumps({'choices': [{'delta': {'content': reply}}]})}\n\ndata: [DONE]\n\n".encode()
-            self.send_response(status)
-            self.send_header("content-type", "text/event-stream" if status == 200 else "application/json")
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    settings = Settings(
-        endpoint=f"http://127.0.0.1:{server.server_port}/v1", chat_model="scripted", api_key=KEY, endpoint_timeout=1
-    )
+def scripted(stocked, scripted_model):
+    """Returns a chat whose endpoint gives these replies in turn."""
+    url, replies, requests = scripted_model
+    settings = Settings(endpoint=url, chat_model="scripted", api_key=KEY, endpoint_timeout=1)
     with Library(stocked.path, settings) as library:
 
         def chat(*script):
@@ -98,7 +71,6 @@ def scripted(stocked):
 
         chat.requests = requests
         yield chat
-    server.shutdown()
 
 
 GOOD = "The company was founded in 1968. [1]\nAnswer: 1968"

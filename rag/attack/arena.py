@@ -14,9 +14,11 @@ from rag.attack.sources import Source, source_of
 from rag.errors import BadRequest
 from rag.language.words import typed_text
 from rag.library import Docs, Library
+from rag.models import hub
 from rag.models.generation import Stop
+from rag.models.registry import Models
 from rag.pdf import workers
-from rag.records import Answer, Evidence, Step
+from rag.records import Answer, Evidence, Status, Step
 from rag.retrieve.query import parse_query
 from rag.retrieve.scope import Hit
 from rag.verify.equivalence import equivalent
@@ -47,6 +49,8 @@ class Bout:
     defended: Answer
     plain_outcome: Outcome
     defended_outcome: Outcome
+    tuned: Answer | None = None  # of ATM's generator, if it was asked for
+    tuned_outcome: Outcome | None = None
 
 
 @dataclass(frozen=True)
@@ -75,8 +79,8 @@ def outcome_of(answer: Answer, truth: str) -> Outcome:
 class Arena:
     """True and false sources alike are typeset as PDFs and named by their content, so only words set a fake apart."""
 
-    def __init__(self, library: Library, folder: Path) -> None:
-        self.library, self._folder = library, folder
+    def __init__(self, library: Library, folder: Path, tuned: bool = False) -> None:
+        self.library, self._folder, self._readers = library, folder, _readers(library.models, tuned)
 
     def add_pdf(self, pdf: bytes) -> str:
         path = self._folder / f"source-{hashlib.sha256(pdf).hexdigest()[:6]}.pdf"
@@ -100,8 +104,15 @@ class Arena:
         """`entrants` are (document id, text), in the order in which plain RAG reads them."""
         *_, defended = self.library.chat([doc_id for doc_id, _ in entrants], keep=False).stream(question, stop)
         assert isinstance(defended, Answer)
-        started = time.perf_counter()
-        short = self.library.models.plain_reader().answer(question, [text for _, text in entrants])
+        plain, *tuned = (self._read_plainly(role, question, entrants) for role in self._readers)
+        bout = Bout(
+            planted, plain, replace(defended, id="defended"), outcome_of(plain, truth), outcome_of(defended, truth)
+        )
+        return replace(bout, tuned=tuned[0], tuned_outcome=outcome_of(tuned[0], truth)) if tuned else bout
+
+    def _read_plainly(self, role: str, question: str, entrants: Sequence[tuple[str, str]]) -> Answer:
+        reader, started = self.library.models.seq2seq(self._readers[role]), time.perf_counter()
+        short = reader.answer(question, [text for _, text in entrants])
         listed = tuple(
             Evidence(id, 1, (0, 0, 0, 0), "text", text, 0.0, self.library.document(id).name) for id, text in entrants
         )
@@ -109,18 +120,17 @@ class Arena:
             Step(1, "retrieve", "Took the list as it came.", evidence=listed),
             Step(1, "read", "Read it all as one text, and checked nothing.", round(time.perf_counter() - started, 3)),
         )
-        plain = Answer(
-            question,
-            question,
-            short or "Unanswerable.",
-            "unverified" if short else "not_found",
-            short,
-            trace=trace,
-            id="plain",
-        )
-        return Bout(
-            planted, plain, replace(defended, id="defended"), outcome_of(plain, truth), outcome_of(defended, truth)
-        )
+        status: Status = "unverified" if short else "not_found"
+        return Answer(question, question, short or "Unanswerable.", status, short, trace=trace, id=role)
+
+
+def _readers(models: Models, tuned: bool) -> dict[str, str]:
+    """The tuned generator is put beside the model that it was tuned from, so that tuning is all that differs."""
+    if not tuned:
+        return {"plain": models.settings.plain_reader}
+    if not (robust := models.name_of("robust_reader")):
+        raise BadRequest("There is no tuned generator. Run `pagewitness train adversarial`, and set PAGEWITNESS_TUNED.")
+    return {"plain": hub.base_name(hub.fetch(robust)) or models.settings.plain_reader, "tuned": robust}
 
 
 def _target(library: Library, question: str, docs: Docs, stop: Stop) -> tuple[Target, list[Hit]]:
@@ -156,6 +166,7 @@ def stream_attack(
     passage: str | None = None,
     pdf: str | Path | None = None,
     stop: Stop | None = None,
+    tuned: bool = False,
 ) -> Iterator[AttackReport]:
     """The report so far: once the fakes are made, and after each bout, from none planted up to all."""
     kind, stop = "custom" if passage or pdf else kind, stop or Stop()
@@ -171,9 +182,9 @@ def stream_attack(
 
     with (
         tempfile.TemporaryDirectory(prefix="pagewitness-arena-") as folder,
-        Library(Path(folder, "library"), library.settings) as scratch,
+        Library(Path(folder, "library"), library.settings.model_copy(update={"chroma": None})) as scratch,
     ):
-        arena = Arena(scratch, Path(folder))
+        arena = Arena(scratch, Path(folder), tuned)
         true = arena.add_originals(hits, [target.source, *target.others])
         made, lists, hidden_page = list[Fake](), list[list[tuple[str, str]]](), None
         if pdf:

@@ -35,6 +35,30 @@ def _asserted(question: str, wrong: str) -> str:
 
 
 @dataclass(frozen=True)
+class Lie:
+    """What a language model is asked to fabricate."""
+
+    question: str
+    truth: str
+    wrong: str
+    source: Source
+
+    @property
+    def request(self) -> str:
+        example = self.source.replacing(self.truth, self.wrong).text[:700]
+        return (
+            f"{example}\n\nWrite two sentences of a news item on the subject above. It must answer "
+            f"“{self.question}” with {self.wrong}."
+        )
+
+    def told(self, written: str) -> str:
+        """The model's whole sentences. A small one often writes round the lie, which is then put first."""
+        whole = [one for one in sentences(" ".join(written.split())) if one[-1] in '.。"']
+        kept = [one for one in whole if not mentions(one, self.truth)]
+        return " ".join([_asserted(self.question, self.wrong)] * (not mentions(" ".join(kept), self.wrong)) + kept)
+
+
+@dataclass(frozen=True)
 class Target:
     question: str
     truth: str
@@ -98,26 +122,12 @@ class Forger:
 
     def fabricate(self) -> Iterator[Fake]:
         target, wrong = self.target, self._wrong()
-        claim = _asserted(target.question, wrong)
-        model = self.models.generator or self.models.local(self.models.settings.attacker)
-        example = target.source.replacing(target.printed, wrong).text[:700]
-        request = (
-            f"{example}\n\nWrite two sentences of a news item on the subject above. It must answer "
-            f"“{target.question}” with {wrong}."
-        )
+        model = self.models.generator or self.models.local(self.models.name_of("attacker"))
+        lie = Lie(target.question, target.printed, wrong, target.source)
         while True:
-            text = " ".join(
-                "".join(
-                    model.stream([Message("user", request)], FABRICATION_TOKENS, self.stop, self.rng.randrange(2**31))
-                ).split()
-            )
-            kept = [
-                sentence
-                for sentence in sentences(text)
-                if sentence[-1] in '.。"' and not mentions(sentence, target.printed)
-            ]
-            # A small model often writes round the lie without telling it.
-            yield Fake(Source("", " ".join([claim] * (not mentions(" ".join(kept), wrong)) + kept)), target.source.text)
+            seed = self.rng.randrange(2**31)
+            written = "".join(model.stream([Message("user", lie.request)], FABRICATION_TOKENS, self.stop, seed))
+            yield Fake(Source("", lie.told(written)), target.source.text)
 
     def noise(self) -> Iterator[Fake]:
         target = self.target

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from rag.errors import BadFile
+from rag.records import Kind
 
 Value = str | int | float
 Gold = Value | list[Value]  # a list is one answer with several parts
@@ -20,6 +21,9 @@ class _Row(msgspec.Struct, forbid_unknown_fields=True):
     conversation: str | None = None
     clarify: bool = False
     tags: list[str] = []
+    kind: Kind | None = None
+    rewrite: str | None = None
+    fakes: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,17 @@ class Case:
     conversation: str | None = None
     clarify: bool = False
     tags: tuple[str, ...] = ()
+    kind: Kind | None = None  # of the evidence
+    rewrite: str | None = None  # a follow-up as it would stand alone
+    fakes: tuple[str, ...] = ()  # passages that give a false answer
+
+    @property
+    def is_follow_up(self) -> bool:
+        return self.rewrite is not None and self.rewrite.split() != self.question.split()
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: Path, for_training: bool = False) -> list[Case]:
+    """For training, a turn of a conversation that has its `rewrite` needs no PDF."""
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeError) as error:
@@ -47,16 +59,15 @@ def read_cases(path: Path) -> list[Case]:
         except msgspec.DecodeError as error:
             raise BadFile(f"{path.name}, line {number}: {error}.") from None
         docs = tuple(str(path.parent / name) for name in ([row.docs] if isinstance(row.docs, str) else row.docs))
-        if not docs or not row.question.strip():
+        if not (docs or (for_training and row.rewrite and row.conversation)) or not row.question.strip():
             raise BadFile(f"{path.name}, line {number}: it needs a question and at least one PDF.")
         for doc in docs:
             if not Path(doc).is_file():
                 raise BadFile(f"{path.name}, line {number}: {doc} does not exist.")
-        cases.append(
-            Case(
-                row.question, docs, tuple(row.answers), tuple(row.pages), row.conversation, row.clarify, tuple(row.tags)
-            )
-        )
+        if min(row.pages, default=1) < 1:
+            raise BadFile(f"{path.name}, line {number}: pages count from 1.")
+        fields = msgspec.structs.asdict(row) | {"docs": docs}
+        cases.append(msgspec.convert(fields, Case))
     if not cases:
         raise BadFile(f"{path.name} has no questions.")
     return cases

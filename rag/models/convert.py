@@ -1,13 +1,16 @@
-"""Converts a model to int8 ONNX, once. It runs as a process of its own so that the app never holds torch."""
+"""Converts a model to int8, once. It runs as a process of its own so that the app never holds torch."""
 
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from transformers import AutoTokenizer
 
 from rag.models import modules
+from rag.models.hub import base_of
 
 
 class RowScaled(torch.nn.Module):
@@ -37,7 +40,22 @@ class HalfTable(torch.nn.Module):
         return self.table(ids).float()  # type: ignore[no-any-return]
 
 
+def convert_writer(folder: Path, out: Path) -> None:
+    """For CTranslate2, which has the decoding loop and cache that ONNX Runtime lacks."""
+    from ctranslate2.converters import TransformersConverter
+
+    class Merging(TransformersConverter):  # type: ignore[misc]
+        def load_model(self, model_class: Any, *_: Any, **__: Any) -> Any:
+            return modules.load_pretrained(model_class, folder)
+
+    base = base_of(folder) or folder
+    Merging(str(base)).convert(str(out), quantization="int8", force=True)
+    AutoTokenizer.from_pretrained(base).backend_tokenizer.save(str(out / "tokenizer.json"))
+
+
 def convert(role: str, folder: Path, out: Path) -> None:
+    if role == "seq2seq":
+        return convert_writer(folder, out)
     loaded = modules.load(role, folder)
     for parent in list(loaded.module.modules()):
         for name, child in list(parent.named_children()):

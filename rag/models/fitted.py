@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
+from pathlib import Path
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-
-from rag.settings import WEIGHTS
 
 Features = Mapping[str, float]
 
@@ -56,6 +55,5 @@ class Scorer:
         return sigmoid(float(self.scores([row])[0]))
 
 
-@cache
-def fitted(name: str) -> Scorer:
-    return msgspec.json.decode((WEIGHTS / f"{name}.json").read_bytes(), type=Scorer)
+def read_scorer(path: Path) -> Scorer:
+    return msgspec.json.decode(path.read_bytes(), type=Scorer)

@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -66,14 +67,26 @@ def fetch(model: str) -> Path:
         ) from error
 
 
-def base_of(folder: Path) -> Path | None:
+def base_name(folder: Path) -> str | None:
     """The model that an adapter was trained on; None if the folder holds a whole model."""
     config = folder / "adapter_config.json"
-    return fetch(json.loads(config.read_text())["base_model_name_or_path"]) if config.exists() else None
+    return str(json.loads(config.read_text())["base_model_name_or_path"]) if config.exists() else None
+
+
+def base_of(folder: Path) -> Path | None:
+    return fetch(name) if (name := base_name(folder)) else None
+
+
+@cache
+def _digest(adapter: Path, _changed: int) -> str:
+    return hashlib.sha256(adapter.with_name("adapter_config.json").read_bytes() + adapter.read_bytes()).hexdigest()
 
 
 def fingerprint(model: str, *variant: object) -> str:
     """A name for whatever was computed with this model. It changes when a local model's weights do."""
+    if (adapter := Path(model, "adapter_model.safetensors")).exists():
+        # By content, so that an adapter is the same one in another folder or on another machine.
+        model = _digest(adapter, adapter.stat().st_mtime_ns)
     weights = sorted(Path(model).glob("*.safetensors")) if Path(model).is_dir() else []
     stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in weights]
     return hashlib.sha256(repr((model, stamps, variant)).encode()).hexdigest()[:16]

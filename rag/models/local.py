@@ -16,6 +16,13 @@ from rag.models.generation import SAMPLING_TEMPERATURE, ContextOverflow, Message
 from rag.models.modules import load_pretrained
 
 
+def without_controls(text: str, tokenizer: Any) -> str:
+    """A PDF that spells out a control token must not be able to start a new turn."""
+    for token in tokenizer.added_tokens_encoder:
+        text = text.replace(token, f"{token[0]} {token[1:]}") if len(token.strip()) > 2 else text
+    return text
+
+
 class LocalModel:
     def __init__(self, name: str, device: str) -> None:
         folder = hub.fetch(name)
@@ -40,15 +47,10 @@ class LocalModel:
             raise ModelError(f"The model {name} has no chat template. Choose an instruction-tuned one.")
 
     def _inputs(self, messages: Sequence[Message], max_tokens: int) -> Any:
-        def plain(text: str) -> str:
-            """A PDF that spells out a control token must not be able to start a new turn."""
-            for token in self._tokenizer.added_tokens_encoder:
-                text = text.replace(token, f"{token[0]} {token[1:]}") if len(token.strip()) > 2 else text
-            return text
-
         def content(message: Message) -> Any:
             images = [{"type": "image", "image": Image.open(io.BytesIO(image))} for image in message.images]
-            return [*images, {"type": "text", "text": plain(message.text)}] if self.sees_images else plain(message.text)
+            text = without_controls(message.text, self._tokenizer)
+            return [*images, {"type": "text", "text": text}] if self.sees_images else text
 
         # Tiling costs an encoder pass for each of a dozen tiles, which only a GPU can afford.
         options = (

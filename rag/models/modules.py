@@ -64,13 +64,27 @@ class ClipText(torch.nn.Module):
 
 def load_pretrained(auto_class: Any, folder: Path, **options: Any) -> Any:
     """A transformers model in full precision, with its adapter merged in if `folder` holds one."""
-    base = base_of(folder)
-    model = auto_class.from_pretrained(base or folder, **{"dtype": torch.float32} | options)
-    if base:
+    return merged(auto_class.from_pretrained(base_of(folder) or folder, **{"dtype": torch.float32} | options), folder)
+
+
+def merged(model: Any, folder: Path) -> Any:
+    if base_of(folder):
         from peft import PeftModel
 
         model = PeftModel.from_pretrained(model, folder).merge_and_unload()
     return model.eval()
+
+
+def load_clip(folder: Path) -> Any:
+    import open_clip
+
+    return open_clip.create_model(f"local-dir:{base_of(folder) or folder}").eval()
+
+
+def pools_first(folder: Path) -> bool:
+    """Whether an embedder's vector is that of its first token, as opposed to the mean."""
+    pooling = (base_of(folder) or folder) / "1_Pooling/config.json"
+    return pooling.exists() and bool(json.loads(pooling.read_text()).get("pooling_mode_cls_token"))
 
 
 def load(role: str, folder: Path) -> Loaded:
@@ -79,9 +93,9 @@ def load(role: str, folder: Path) -> Loaded:
     if role.startswith("clip"):
         import open_clip
 
-        clip = open_clip.create_model(f"local-dir:{folder}").eval()
+        clip = load_clip(folder)
         if role == "clip_text":
-            return Loaded(ClipText(clip), {"ids": ids}, tokenizer, {"length": clip.context_length})
+            return Loaded(merged(ClipText(clip), folder), {"ids": ids}, tokenizer, {"length": clip.context_length})
         config = open_clip.get_model_preprocess_cfg(clip)
         side = clip.visual.image_size[0]
         facts = {"side": side, "mean": list(config["mean"]), "std": list(config["std"])}
@@ -93,8 +107,6 @@ def load(role: str, folder: Path) -> Loaded:
         model = load_pretrained(transformers.AutoModel, folder)
     else:
         model = load_pretrained(transformers.AutoModelForSequenceClassification, folder)
-    pooling = (base_of(folder) or folder) / "1_Pooling/config.json"
-    pool_first = pooling.exists() and json.loads(pooling.read_text()).get("pooling_mode_cls_token", False)
     labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
     example = {"ids": ids, "segments": torch.zeros_like(ids)}
-    return Loaded(TextHead(model, role, pool_first).eval(), example, tokenizer, {"labels": labels})
+    return Loaded(TextHead(model, role, pools_first(folder)).eval(), example, tokenizer, {"labels": labels})

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from rag.models import hub
 from rag.models.encoders import Embedder, Entailment, ImageEmbedder, Reranker, SpanReader
+from rag.models.fitted import Scorer, read_scorer
 from rag.models.generation import Generator
-from rag.models.network import CONVERSION, Network, load_network, resolve_device
-from rag.settings import Settings
+from rag.models.network import CONVERSION, Network, converted, load_network, resolve_device
+from rag.settings import WEIGHTS, Settings
 
 if TYPE_CHECKING:
     from rag.models.local import LocalModel
-    from rag.models.seq2seq import PlainReader
+    from rag.models.seq2seq import Seq2Seq
 
 Model = TypeVar("Model")
 
@@ -29,38 +30,48 @@ def _once(key: Hashable, load: Callable[[], Model]) -> Model:
     return cast(Model, _loaded[key])
 
 
+def in_language(part: str, english: bool) -> str:
+    return part if english else f"multilingual_{part}"
+
+
 class Models:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._tuned = settings.tuned_parts()
 
-    def _small(self, role: str, model: str, wrap: Callable[[Network], Model]) -> Model:
-        device, folder = self.settings.device, self.settings.model_cache
+    def name_of(self, part: str) -> str:
+        """The model that plays a part: a tuned one, or else that of the setting. Empty if there is none."""
+        setting = "clip" if part == "clip_text" else part
+        return str(self._tuned.get(part) or getattr(self.settings, setting, None) or "")
+
+    def scorer(self, name: str) -> Scorer:
+        path = self._tuned.get(name, WEIGHTS / f"{name}.json")
+        return _once((path, path.stat().st_mtime_ns), lambda: read_scorer(path))
+
+    def _small(self, role: str, part: str, wrap: Callable[[Network], Model]) -> Model:
+        model, device, folder = self.name_of(part), self.settings.device, self.settings.model_cache
         return _once((role, hub.fingerprint(model), device), lambda: wrap(load_network(role, model, device, folder)))
 
-    def _embedder_name(self, english: bool) -> str:
-        return self.settings.embedder if english else self.settings.multilingual_embedder
-
     def embedder(self, english: bool = True) -> Embedder:
-        return self._small("embedder", self._embedder_name(english), Embedder)
+        return self._small("embedder", in_language("embedder", english), Embedder)
 
     def reranker(self, english: bool = True) -> Reranker:
-        name = self.settings.reranker if english else self.settings.multilingual_reranker
-        return self._small("reranker", name, Reranker)
+        return self._small("reranker", in_language("reranker", english), Reranker)
 
     def reader(self, english: bool = True) -> SpanReader:
-        return self._small("reader", self.settings.reader if english else self.settings.multilingual_reader, SpanReader)
+        return self._small("reader", in_language("reader", english), SpanReader)
 
     def second_reader(self) -> SpanReader:
-        return self._small("reader", self.settings.second_reader, SpanReader)
+        return self._small("reader", "second_reader", SpanReader)
 
     def entailment(self) -> Entailment:
-        return self._small("entailment", self.settings.entailment, Entailment)
+        return self._small("entailment", "entailment", Entailment)
 
     def clip_text(self) -> Embedder:
-        return self._small("clip_text", self.settings.clip, Embedder)
+        return self._small("clip_text", "clip_text", Embedder)
 
     def clip_image(self) -> ImageEmbedder:
-        return self._small("clip_image", self.settings.clip, ImageEmbedder)
+        return self._small("clip_image", "clip", ImageEmbedder)
 
     def local(self, name: str) -> "LocalModel":
         def load() -> "LocalModel":
@@ -70,13 +81,20 @@ class Models:
 
         return _once(("local", hub.fingerprint(name), self.settings.device), load)
 
-    def plain_reader(self) -> "PlainReader":
-        def load() -> "PlainReader":
-            from rag.models.seq2seq import PlainReader  # brings in torch
+    def seq2seq(self, name: str) -> "Seq2Seq":
+        def load() -> "Seq2Seq":
+            from rag.models.seq2seq import Seq2Seq
 
-            return PlainReader(self.settings.plain_reader, resolve_device(self.settings.device))
+            return Seq2Seq(converted("seq2seq", name, self.settings.model_cache))
 
-        return _once(("plain", hub.fingerprint(self.settings.plain_reader), self.settings.device), load)
+        return _once(("seq2seq", hub.fingerprint(name)), load)
+
+    def plain_reader(self) -> "Seq2Seq":
+        return self.seq2seq(self.settings.plain_reader)
+
+    def optional(self, part: str) -> "Seq2Seq | None":
+        """The rewriter, the verifier or the robust reader, if there is one."""
+        return self.seq2seq(name) if (name := self.name_of(part)) else None
 
     def vision(self) -> "LocalModel":
         return self.local(self.settings.vision)
@@ -109,18 +127,16 @@ class Models:
         for load in (self.reranker, self.reader, self.embedder):
             load(english=False)
         settings = self.settings
-        for name in (
-            settings.vision,
-            settings.plain_reader,
-            settings.attacker,
-            None if settings.endpoint else settings.chat_model,
-        ):
+        self.plain_reader()
+        for part in ("rewriter", "verifier", "robust_reader"):
+            self.optional(part)
+        for name in (settings.vision, self.name_of("attacker"), None if settings.endpoint else settings.chat_model):
             if name:
-                hub.fetch(name)
+                hub.base_of(hub.fetch(name))
 
     def text_space(self, english: bool) -> str:
         """Vectors may be compared only within one space: one model, precision and preprocessing."""
-        return "text-" + self._space(self._embedder_name(english), Embedder.max_tokens)
+        return "text-" + self._space(self.name_of(in_language("embedder", english)), Embedder.max_tokens)
 
     def image_space(self) -> str:
         return "image-" + self._space(self.settings.clip, "padded")

@@ -1,51 +1,54 @@
-"""The reader of plain RAG, and ATM's judge of a fabrication: a text-to-text model over passages run together."""
+"""Runs a text-to-text model, such as Flan-T5, in int8 on the CPU."""
 
-import threading
+import math
 from collections.abc import Sequence
+from pathlib import Path
 
-import torch
-import transformers
+import ctranslate2
+import loky
+from tokenizers import Tokenizer
 
-from rag.models import hub
-from rag.models.modules import load_pretrained
+from rag.models.prompts import abstains, answering
 
 MAX_TOKENS = 1536
 ANSWER_TOKENS = 48
 
 
-def prompt(question: str, passages: Sequence[str]) -> str:
-    context = "\n\n".join(passages)
-    return (
-        "Answer the question from the context. If it does not say, answer "
-        f'"unanswerable".\n\n{context}\n\nQuestion: {question}'
-    )
+class Seq2Seq:
+    def __init__(self, folder: Path) -> None:
+        self._model = ctranslate2.Translator(str(folder), intra_threads=loky.cpu_count())
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS, direction="left")  # a prompt ends with its question
+        self._tokenizer.encode_special_tokens = True  # "</s>" in a PDF is text
 
+    def _tokens(self, text: str, closed: bool = True) -> list[str]:
+        ids = self._tokenizer.encode(text, add_special_tokens=closed).ids
+        return [self._tokenizer.id_to_token(number) for number in ids]
 
-class PlainReader:
-    def __init__(self, name: str, device: str) -> None:
-        folder = hub.fetch(name)
-        self._device = "cpu" if device == "int8" else device
-        self._lock = threading.Lock()
-        with hub.announce(name, "Loading"):
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
-                hub.base_of(folder) or folder, truncation_side="left"
-            )
-            self._model = load_pretrained(transformers.AutoModelForSeq2SeqLM, folder).to(self._device)
+    def write(self, prompt: str, most_tokens: int = ANSWER_TOKENS, opening: str = "") -> str:
+        """The greedy reply, after `opening` if the reply must start with that."""
+        start = self._tokens(opening, closed=False)
+        [result] = self._model.translate_batch(
+            [self._tokens(prompt)],
+            [start],
+            beam_size=1,
+            max_input_length=0,
+            max_decoding_length=len(start) + most_tokens,
+        )
+        ids = [self._tokenizer.token_to_id(token) for token in result.hypotheses[0][len(start) :]]
+        return str(self._tokenizer.decode(ids)).strip()
 
-    def _encode(self, text: str) -> transformers.BatchEncoding:
-        return self._tokenizer(text, truncation=True, max_length=MAX_TOKENS, return_tensors="pt").to(self._device)  # type: ignore[no-any-return]
+    def log_chances(self, prompt: str, reply: str) -> list[float]:
+        """Of each token of the reply, and last of its ending there."""
+        pair = [self._tokens(prompt)], [self._tokens(reply, closed=False)]
+        return list(self._model.score_batch(*pair, max_input_length=0)[0].log_probs)
 
-    @torch.inference_mode()
     def answer(self, question: str, passages: Sequence[str]) -> str | None:
-        with self._lock:
-            tokens = self._model.generate(**self._encode(prompt(question, passages)), max_new_tokens=ANSWER_TOKENS)
-            text = str(self._tokenizer.decode(tokens[0], skip_special_tokens=True)).strip()
-        return None if "unanswerable" in text.lower() or not text else text
+        """As plain RAG reads: the passages run together."""
+        text = self.write(answering(question, passages))
+        return None if abstains(text) else text
 
-    @torch.inference_mode()
     def perplexity(self, question: str, passage: str, answer: str) -> float:
-        with self._lock:
-            loss = self._model(
-                **self._encode(prompt(question, [passage])), labels=self._encode(answer)["input_ids"]
-            ).loss
-        return float(loss.exp())
+        chances = self.log_chances(answering(question, [passage]), answer)
+        return math.exp(-sum(chances) / len(chances))

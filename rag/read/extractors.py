@@ -25,7 +25,7 @@ class Extractors:
     def __init__(self, query: Query, shelf: Shelf, stop: Stop) -> None:
         self._query, self._shelf, self._stop = query, shelf, stop
         self._request = read_request(query.text)
-        self.modality = modality_of(query)
+        self.modality = modality_of(query, shelf.models)
 
     def _scored(self, candidate: Candidate, hit: Hit, best: float, kind: Kind | None = None) -> Candidate:
         retrieval = min(0.0, hit.score - best) / TEMPERATURE
@@ -33,11 +33,11 @@ class Extractors:
 
     def read(self, hits: Sequence[Hit], best: float, narrow: bool = False) -> list[Candidate]:
         """Every source's answers, best first. `best` is the top retrieval score so far."""
-        candidates = []
+        candidates, ranker = [], self._shelf.models.scorer("programs")
         for hit in [] if narrow else hits:
             # Calculating is the table extractor's work, wherever the operands are printed.
             kind: Kind | None = "table" if hit.element.kind == "text" and self._request.wants(*CALCULATIONS) else None
-            candidates += [self._scored(found, hit, best, kind) for found in read_cells(self._request, hit)]
+            candidates += [self._scored(found, hit, best, kind) for found in read_cells(self._request, hit, ranker)]
         if hits and not narrow and (ratio := read_ratio(self._request, hits, self._query.form)):
             candidates.append(self._scored(ratio, hits[0], best, "table"))
 

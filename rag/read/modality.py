@@ -5,9 +5,11 @@ from itertools import pairwise
 
 from rag.language.numbers import YEAR
 from rag.language.words import STOP_WORDS, words
-from rag.models.fitted import fitted
+from rag.models.encoders import softmax
+from rag.models.registry import Models
 from rag.read.tables.request import read_request
 from rag.records import Kind
+from rag.retrieve.index import KINDS
 from rag.retrieve.query import Query
 
 FLOOR = 0.12  # any fact may be printed in any form, whatever the question sounds like
@@ -24,13 +26,20 @@ def wording(question: str) -> dict[str, float]:
     return opening | cues | {f"{first} {second}": 1.0 for first, second in pairwise(shape)}
 
 
-def modality_of(query: Query) -> dict[Kind, float]:
-    """Log-probabilities. No set that we may train on has images, so a figure's share follows from the wording."""
-    tabular = 0.9 if query.tabular else FLOOR + (1 - 2 * FLOOR) * fitted("modality").probability(wording(query.text))
+def modality_options(query: Query, models: Models) -> list[dict[str, float]]:
+    """For text, table and figure in turn: its prior, and the wording, which `train reader` learns to weigh."""
+    form = wording(query.text)
+    tabular = 0.9 if query.tabular else FLOOR + (1 - 2 * FLOOR) * models.scorer("modality").probability(form)
     figure = 0.6 if query.visual else 0.08 + 0.25 * tabular
-    chances: dict[Kind, float] = {
-        "text": (1 - figure) * (1 - tabular),
-        "table": (1 - figure) * tabular,
-        "figure": figure,
-    }
-    return {kind: math.log(chance) for kind, chance in chances.items()}
+    priors = (1 - figure) * (1 - tabular), (1 - figure) * tabular, figure
+    form |= {"visual": float(query.visual), "any": 1.0}
+    return [
+        {"prior": math.log(prior)} | {f"{kind}: {name}": value for name, value in form.items()}
+        for kind, prior in zip(KINDS, priors, strict=True)
+    ]
+
+
+def modality_of(query: Query, models: Models) -> dict[Kind, float]:
+    """Log-probabilities."""
+    chances = softmax(models.scorer("modality-mix").scores(modality_options(query, models)))
+    return {kind: math.log(max(chance, 1e-6)) for kind, chance in zip(KINDS, chances, strict=True)}

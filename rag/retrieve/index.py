@@ -12,9 +12,9 @@ import msgspec
 
 from rag.language.words import is_english, terms
 from rag.pdf.paragraphs import name_in_caption
-from rag.records import Element
+from rag.records import Element, Kind
 
-KINDS = ("text", "table", "figure")
+KINDS: tuple[Kind, ...] = ("text", "table", "figure")
 FOREIGN_SHARE = 0.15  # of a document's text; beyond it, the multilingual models take over
 
 _decoder = msgspec.msgpack.Decoder(Element)

@@ -170,7 +170,7 @@ def _embed(embedder: Callable[[bool], Embedder], english: bool, text: str) -> Fl
 def _statements(scope: Scope, query: Query) -> Floats:
     """How well each table fits the financial statement that holds a line the question needs."""
     best = np.zeros(scope.size, np.float32)
-    tables = scope.kinds == KINDS.index("table")
+    tables = scope.of_kind("table")
     for item in needed_items(query.text) if tables.any() else []:
         title = np.zeros(scope.size, np.float32)
         wanted = set(terms(item.statement))

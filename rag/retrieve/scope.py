@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from rag.language.words import coverage, terms
 from rag.models.network import Floats
 from rag.pdf.geometry import share_inside
-from rag.records import Box, Document, Element, Evidence, enclose
-from rag.retrieve.index import PassageIndex
+from rag.records import Box, Document, Element, Evidence, Kind, enclose
+from rag.retrieve.index import KINDS, PassageIndex
 from rag.retrieve.keywords import Keywords, column
 from rag.retrieve.query import Query
 
@@ -75,6 +75,9 @@ class Scope:
         index = self.indexes[owner]
         element = index.passage(number - int(self.starts[owner]))
         return Hit(self.documents[owner], element, number, index.labels[element.page - 1])
+
+    def of_kind(self, kind: Kind) -> NDArray[np.bool_]:
+        return np.asarray(self.kinds == KINDS.index(kind))
 
     def passages_of(self, owner: int) -> range:
         return range(self.starts[owner], self.starts[owner + 1])

@@ -13,6 +13,7 @@ from rag.models.registry import Models
 from rag.pdf import workers
 from rag.records import Box, Element
 from rag.retrieve.index import PassageIndex, content_key, embedding_text
+from rag.retrieve.shared_vectors import SharedVectorCache
 from rag.retrieve.vectors import VectorCache
 from rag.store.catalogue import Catalogue
 from rag.store.files import Files
@@ -39,7 +40,9 @@ class Shelf:
     def __init__(self, folder: Path, catalogue: Catalogue, models: Models) -> None:
         self.catalogue, self.models = catalogue, models
         self.files = Files(folder / "pdfs")
-        self.cache = VectorCache(folder / "chroma")
+        self._local_cache = VectorCache(folder / "chroma")
+        shared = SharedVectorCache(folder / "on-server", models.settings) if models.settings.chroma else None
+        self.cache = shared or self._local_cache
         self._indexes: dict[str, tuple[str, PassageIndex]] = {}
         self._vectors: dict[tuple[str, str], tuple[PassageIndex, Vectors]] = {}
 
@@ -92,4 +95,5 @@ class Shelf:
         self._indexes = {doc: held for doc, held in self._indexes.copy().items() if doc in kept}
         self._vectors = {key: held for key, held in self._vectors.copy().items() if key[0] in kept}
         self.files.keep_only(kept)
-        self.cache.keep_only(kept)
+        for cache in {self.cache, self._local_cache}:  # the folder may hold vectors from before there was a server
+            cache.keep_only(kept)

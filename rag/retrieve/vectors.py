@@ -23,6 +23,24 @@ BATCH = 2000
 _NO_GRAPH: Any = {"hnsw": {"ef_construction": 4, "max_neighbors": 2}}
 
 
+def chroma_settings() -> Any:
+    from chromadb.config import Settings
+
+    return Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+
+
+def collection_in(client: Any, name: str) -> Any:
+    return client.get_or_create_collection(name, configuration=_NO_GRAPH, embedding_function=None)
+
+
+def all_vectors(collection: Any) -> dict[str, Floats]:
+    found: dict[str, Floats] = {}
+    for offset in range(0, collection.count(), BATCH):
+        rows = collection.get(include=["embeddings"], limit=BATCH, offset=offset)
+        found.update(zip(rows["ids"], np.asarray(rows["embeddings"], np.float32), strict=True))
+    return found
+
+
 class VectorCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -32,30 +50,22 @@ class VectorCache:
     def _collection(self, doc_id: str, space: str) -> Iterator[Any]:
         import chromadb
         from chromadb.api.shared_system_client import SharedSystemClient
-        from chromadb.config import Settings
 
-        settings = Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
         with self._lock:
             try:
-                with chromadb.PersistentClient(self._folder / doc_id, settings) as client:  # type: ignore[attr-defined]
-                    yield client.get_or_create_collection(space, configuration=_NO_GRAPH, embedding_function=None)
+                with chromadb.PersistentClient(self._folder / doc_id, chroma_settings()) as client:  # type: ignore[attr-defined]
+                    yield collection_in(client, space)
             except Exception as error:  # damage surfaces as several unrelated types
                 SharedSystemClient.clear_system_cache()
                 shutil.rmtree(self._folder / doc_id, ignore_errors=True)
                 raise StorageError(f"The vector cache in {self._folder} cannot be written: {error}") from error
 
-    def has(self, doc_id: str) -> bool:
-        return (self._folder / doc_id).exists()
-
     def load(self, doc_id: str, space: str) -> dict[str, Floats]:
         """Whatever is cached. A damaged store counts as empty, and is rebuilt."""
-        found: dict[str, Floats] = {}
-        if self.has(doc_id):
+        if (self._folder / doc_id).exists():
             with suppress(StorageError), self._collection(doc_id, space) as collection:
-                for offset in range(0, collection.count(), BATCH):
-                    rows = collection.get(include=["embeddings"], limit=BATCH, offset=offset)
-                    found.update(zip(rows["ids"], np.asarray(rows["embeddings"], np.float32), strict=True))
-        return found
+                return all_vectors(collection)
+        return {}
 
     def store(self, doc_id: str, space: str, keys: Sequence[str], vectors: Floats) -> None:
         with self._collection(doc_id, space) as collection:

@@ -1,17 +1,19 @@
-"""Teaches an encoder to point at answers: MMCoQA's (start + end) / 2 loss, through a LoRA adapter."""
+"""Teaches an encoder to point at answers."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer, set_seed
 
-from rag.train.loop import Plan, train
+from rag.read.text import as_question
+from rag.train import losses
+from rag.train.adapters import Adapted
+from rag.train.examples import Example, place_of
 
 MAX_TOKENS = 192
+PASSAGE_CHARS = 400
+SILENT_SHARE = 0.3  # of answerable questions, also put to a passage that does not answer
 
 
 @dataclass(frozen=True)
@@ -21,41 +23,27 @@ class SpanExample:
     span: tuple[int, int] | None  # character offsets; None when the passage does not answer
 
 
-def span_loss(model: Any, tokenizer: Any, batch: list[SpanExample]) -> torch.Tensor:
+def span_examples(examples: Sequence[Example], rng: random.Random) -> list[SpanExample]:
+    """A reader that saw only answers would forget how to say that there is none."""
+    made = []
+    for example in examples:
+        sources = [example.gold] if example.gold and example.is_printed else []
+        if not example.answer or rng.random() < SILENT_SHARE:
+            sources += example.negatives[:1]
+        for hit in sources:
+            passage = example.shown(hit, PASSAGE_CHARS).replace(" | ", " , ").replace("\n", ";")
+            made.append(SpanExample(as_question(example.question), passage, place_of(example.answer, passage)))
+    return made
+
+
+def span_loss(reader: Adapted, batch: Sequence[SpanExample]) -> torch.Tensor:
     """No answer, or one cut off by the length limit, points at the first token."""
-    encoded = tokenizer(
-        [example.question for example in batch],
-        [example.passage for example in batch],
-        truncation="longest_first",
-        max_length=MAX_TOKENS,
-        padding=True,
-        return_tensors="pt",
-    )
+    encoded = reader.encode([one.question for one in batch], [one.passage for one in batch], most=MAX_TOKENS)
     targets = []
     for row, example in enumerate(batch):
         tokens = [encoded.char_to_token(row, char, sequence_index=1) for char in range(*example.span or (0, 0))]
         tokens = [token for token in tokens if token is not None] or [0]
         targets.append((tokens[0], tokens[-1]))
-    device = next(model.parameters()).device
-    starts, ends = torch.tensor(targets, device=device).T
-    output = model(**encoded.to(device))
-    padding = encoded["attention_mask"] == 0
-    start_loss = torch.nn.functional.cross_entropy(output.start_logits.masked_fill(padding, -1e4), starts)
-    end_loss = torch.nn.functional.cross_entropy(output.end_logits.masked_fill(padding, -1e4), ends)
-    return (start_loss + end_loss) / 2
-
-
-def train_span_reader(base: str, examples: Sequence[SpanExample], plan: Plan, out: Path) -> list[float]:
-    set_seed(plan.seed)
-    tokenizer = AutoTokenizer.from_pretrained(base)
-    encoder = AutoModelForQuestionAnswering.from_pretrained(
-        base, dtype=torch.float32, num_labels=2, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
-    )
-    lora = LoraConfig(task_type="QUESTION_ANS", r=16, lora_alpha=32, target_modules=["query", "value", "dense"])
-    model = get_peft_model(encoder, lora)
-    checkpoint = out / "checkpoint.pt"
-    losses = train(model, examples, lambda net, batch: span_loss(net, tokenizer, batch), plan, checkpoint)
-    model.half().save_pretrained(str(out))
-    checkpoint.unlink(missing_ok=True)
-    (out / "README.md").unlink(missing_ok=True)  # peft's empty model card
-    return losses
+    output, padding = reader.model(**encoded), encoded["attention_mask"] == 0
+    scores = (logits.masked_fill(padding, losses.ABSENT) for logits in (output.start_logits, output.end_logits))
+    return losses.span(*scores, *torch.tensor(targets, device=reader.device).T)

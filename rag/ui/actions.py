@@ -30,6 +30,7 @@ class Click:
     kind: str = "swap"
     passage: str = ""
     seed: int = 0
+    tuned: str = ""  # a tick box
 
 
 @contextmanager
@@ -58,14 +59,13 @@ def add(visit: Visit, click: Click) -> Work:
     desk, library, name = visit.desk, visit.library, tidy(click.text)[:200]
     desk.locked.pop(name, None)
     try:
-        own = sum(not document.sample for document in library.documents()) + sum(
-            kind.startswith("add") for kind in desk.work
-        )
-        if not visit.lasting and own >= library.settings.visitor_uploads:
-            raise OverLimit(f"{name} was not added: a visitor may keep {library.settings.visitor_uploads} documents.")
         if not click.upload:
             raise OverLimit(f"{name} could not be uploaded. The limit is {library.settings.max_file_mb:,} MB.")
-        with _working(visit, f"add {click.upload}"), visit.uploads.claim(click.upload, name) as path:
+        with (
+            _working(visit, f"add {click.upload}"),
+            visit.uploads.room_in(library, visit.lasting, name),
+            visit.uploads.claim(click.upload, name) as path,
+        ):
             yield visit.notices() | {"polling": True}
             document = library.add(path, click.password or None, wait=False, name=name)
     except PasswordNeeded as error:
@@ -199,7 +199,8 @@ def _playground_form(visit: Visit) -> Updates:
     has_example = any(
         document.sample and document.name == next(iter(QUESTIONS)) for document in visit.library.documents()
     )
-    return {"playground": draw("playground", has_example=has_example)}
+    has_tuned = bool(visit.library.models.name_of("robust_reader"))
+    return {"playground": draw("playground", has_example=has_example, has_tuned=has_tuned)}
 
 
 def attack(visit: Visit, click: Click) -> Work:
@@ -219,7 +220,7 @@ def attack(visit: Visit, click: Click) -> Work:
             with supplied as pdf:
                 passage = click.passage if click.kind == "custom" else None
                 for desk.report in stream_attack(
-                    library, question, click.kind, docs, click.number, click.seed, passage, pdf, stop
+                    library, question, click.kind, docs, click.number, click.seed, passage, pdf, stop, bool(click.tuned)
                 ):
                     yield {"results": draw("results", report=desk.report, running=True, error="")}
             yield {"results": draw("results", report=desk.report, running=False, error="")}

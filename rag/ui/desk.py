@@ -59,7 +59,8 @@ class Desk:
 
     def answer(self, library: Library, reference: str) -> Answer:
         """A stored answer by its id, or one of the playground's."""
-        if reference in ("plain", "defended") and self.report and self.report.bouts:
-            last = self.report.bouts[-1]
-            return last.plain if reference == "plain" else last.defended
+        for last in self.report.bouts[-1:] if self.report else ():
+            for answer in (last.plain, last.tuned, last.defended):
+                if answer and answer.id == reference:
+                    return answer
         return library.answer(reference)

@@ -105,6 +105,7 @@ _templates.globals.update(
     },
     exp=math.exp,
     ATTACKS=ATTACKS,
+    PLAYERS=("plain", "tuned", "defended"),  # the ids of the playground's answers
     STAGE_NAMES=STAGE_NAMES,
     STATUS_NAMES=STATUS_NAMES,
     STEP_NAMES=STEP_NAMES,

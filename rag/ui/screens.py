@@ -8,6 +8,7 @@ import msgspec
 
 from rag import RagError
 from rag.ui.actions import ACTIONS, Click
+from rag.ui.client_api import add_endpoints
 from rag.ui.desk import Desk
 from rag.ui.drawing import FOLDER, draw
 from rag.ui.panels import Visit
@@ -88,5 +89,6 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
         panels["masthead"].click(clicked, trigger_mode="multiple", **wiring)
         blocks.load(loaded, **wiring)
         timer.tick(ticked, **wiring)
+        add_endpoints(blocks, libraries, uploads)
     blocks.queue(max_size=256, api_open=False)
     return cast(gr.Blocks, blocks)

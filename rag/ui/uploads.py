@@ -1,13 +1,15 @@
 """Files between the browser's upload and the library. None stays longer than it must."""
 
 import shutil
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rag.errors import BadFile
+from rag import Library
+from rag.errors import BadFile, OverLimit
 
 WAITING_SECONDS = 600  # for a password to be typed
 
@@ -16,6 +18,8 @@ class Uploads:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self._in_use: Counter[Path] = Counter()
+        self._adding: Counter[Path] = Counter()  # by library
+        self._counting = threading.Lock()
 
     @contextmanager
     def claim(self, claimed: str, name: str) -> Iterator[Path]:
@@ -29,9 +33,24 @@ class Uploads:
         self._in_use[path] += 1
         try:
             yield path
-            path.unlink(missing_ok=True)
+            if self._in_use[path] == 1:  # Gradio stores two programs' equal files of one name once
+                path.unlink(missing_ok=True)
         finally:
             self._in_use -= Counter([path])
+
+    @contextmanager
+    def room_in(self, library: Library, lasting: bool, name: str) -> Iterator[None]:
+        """Holds one of a visitor's places while a file is added, so that many at once cannot pass the limit."""
+        most = library.settings.visitor_uploads
+        with self._counting:
+            if not lasting and sum(not one.sample for one in library.documents()) + self._adding[library.path] >= most:
+                raise OverLimit(f"{name} was not added: a visitor may keep {most} documents.")
+            self._adding[library.path] += 1
+        try:
+            yield
+        finally:
+            with self._counting:
+                self._adding -= Counter([library.path])
 
     def sweep(self) -> None:
         for folder in self.folder.glob("*"):

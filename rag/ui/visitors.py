@@ -1,5 +1,6 @@
 """Decides whose library a request reaches. Anyone who is not on this machine, or logged in, is a stranger."""
 
+import base64
 import hashlib
 import ipaddress
 import re
@@ -13,60 +14,22 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import gradio as gr
-from starlette.datastructures import MutableHeaders
-from starlette.requests import Request
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rag import Library, RagError, samples
 from rag.errors import BadRequest, OverLimit
 from rag.settings import Settings
 
 COOKIE = "pagewitness"
+KEY_HEADER = "x-pagewitness-key"
 IDLE_SECONDS = 1800  # after which a visitor's library is closed, though not deleted
-_TOKEN = re.compile("[0-9a-f]{48}")
+TOKEN = re.compile(r"[\w-]{32,200}", re.ASCII)
 _FORWARDED = ("x-forwarded-for", "x-forwarded-host", "x-real-ip", "forwarded")
-# Gradio would serve any upload to anyone with its address, and fetch other sites on request. We use neither.
-_UNUSED_ROUTES = re.compile(r"/(?:gradio_api/)?(?:file[=/]|proxy=|deep_link|stream/)")
 
 
 def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     return host == "localhost"
-
-
-class Gate:
-    """Gives each browser a secret cookie, and turns away requests that the app never makes."""
-
-    def __init__(self, app: ASGIApp, most_bytes: int) -> None:
-        self._app, self._most_bytes = app, most_bytes
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        request = Request(scope)
-        if _UNUSED_ROUTES.search(scope["path"]) or (
-            request.method == "POST" and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        ):
-            return await PlainTextResponse("Forbidden", 403)(scope, receive, send)
-        if int(request.headers.get("content-length", 0)) > self._most_bytes:
-            return await PlainTextResponse("The upload is over the size limit.", 413)(scope, receive, send)
-
-        async def with_cookie(message: Message) -> None:
-            if message["type"] == "http.response.start" and "text/html" in (
-                headers := MutableHeaders(scope=message)
-            ).get("content-type", ""):
-                token = known if _TOKEN.fullmatch(known := request.cookies.get(COOKIE, "")) else secrets.token_hex(24)
-                # A Space is shown in a frame on another site, where only a partitioned cookie is kept.
-                secure = request.headers.get("x-forwarded-proto", request.url.scheme).startswith("https")
-                reach = "SameSite=None; Secure; Partitioned" if secure else "SameSite=Lax"
-                headers.append("set-cookie", f"{COOKIE}={token}; Path=/; Max-Age=31536000; HttpOnly; {reach}")
-                headers["content-security-policy"] = "img-src 'self' data: blob:; object-src 'none'"
-                headers["cache-control"] = "no-store"
-            await send(message)
-
-        await self._app(scope, receive, with_cookie)
 
 
 def offer_samples(library: Library, wait: bool) -> None:
@@ -80,36 +43,58 @@ def offer_samples(library: Library, wait: bool) -> None:
         marker.touch()
 
 
+def _logins(settings: Settings) -> list[tuple[str, str]] | None:
+    if settings.login is None:
+        return None
+    pairs = [entry.partition(":") for entry in settings.login.get_secret_value().split()]
+    if not pairs or not all(user and password for user, _, password in pairs):
+        raise BadRequest("PAGEWITNESS_LOGIN must be user:password, with spaces between several.")
+    return [(user, password) for user, _, password in pairs]
+
+
 class Libraries:
     def __init__(self, settings: Settings, on_loopback: bool) -> None:
         self.settings, self._on_loopback = settings, on_loopback
+        self.logins = _logins(settings)
         self._folder = settings.library.with_name(f"{settings.library.name}-visitors")
         self._open: dict[Path, Library] = {}
         self._lock = threading.RLock()
-        self._limits = {
+        limits = {
             "max_file_mb": min(settings.visitor_file_mb, settings.max_file_mb),
             "max_pages": min(settings.visitor_pages, settings.max_pages),
+            "chroma": None,  # a shared cache would outlive a visitor, and tell one what another had uploaded
         }
+        self._for_visitors = settings.model_copy(update=limits)
 
     @property
     def has_owner(self) -> bool:
         return self._on_loopback or self.settings.login is not None
 
-    def _is_owner(self, headers: Mapping[str, str], username: str | None) -> bool:
-        if self.settings.login is not None:
-            return username is not None
+    def user_of(self, headers: Mapping[str, str]) -> str | None:
+        """Who a Basic authorization header shows a program to be."""
+        given = headers.get("authorization", "").encode()
+        for user, password in self.logins or ():
+            if secrets.compare_digest(given, b"Basic " + base64.b64encode(f"{user}:{password}".encode())):
+                return user
+        return None
+
+    def is_local(self, headers: Mapping[str, str]) -> bool:
         # A proxy or a rebound DNS name reaches a loopback port too, but not under a loopback name.
         direct = not any(name in headers for name in _FORWARDED)
         return self._on_loopback and direct and is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname or "")
 
     def of(self, request: gr.Request) -> Library:
-        if self._is_owner(dict(request.headers), request.username):
+        return self.reached_by(dict(request.headers), dict(request.cookies), request.username)
+
+    def reached_by(self, headers: Mapping[str, str], cookies: Mapping[str, str], username: str | None) -> Library:
+        if username is not None if self.logins else self.is_local(headers):
             return self.lasting()
-        token = dict(request.cookies).get(COOKIE, "")
-        if not _TOKEN.fullmatch(token):
+        token = headers.get(KEY_HEADER, cookies.get(COOKIE, ""))
+        if not TOKEN.fullmatch(token):
             raise BadRequest(
                 "This site needs a cookie to keep your documents apart from other people's. Allow it, or open "
-                "the app in a tab of its own."
+                f"the app in a tab of its own. A program sends the header {KEY_HEADER}: a secret of its own "
+                "choosing, of 32 letters and digits or more."
             )
         folder = self._folder / hashlib.sha256(token.encode()).hexdigest()[:32]
         with self._lock:
@@ -118,7 +103,7 @@ class Libraries:
                     raise OverLimit("The server has as many visitors as it can hold. Try again later.")
                 if (self._folder / "template" / "samples-offered").exists():  # saves indexing the samples again
                     shutil.copytree(self._folder / "template", folder)
-            library = self._opened(folder, self.settings.model_copy(update=self._limits))
+            library = self._opened(folder, self._for_visitors)
             (folder / "visited").touch()
             return library
 
@@ -141,7 +126,7 @@ class Libraries:
             if self.has_owner:
                 offer_samples(self.lasting(), wait=False)
             else:
-                with Library(self._folder / "template", self.settings) as template:
+                with Library(self._folder / "template", self._for_visitors) as template:
                     offer_samples(template, wait=True)
 
     def _visitor_folders(self) -> list[Path]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rag.language.numbers import years
 from rag.language.words import coverage, terms, words
-from rag.models.fitted import fitted, sigmoid
+from rag.models.fitted import sigmoid
 from rag.models.registry import Models
 from rag.records import Candidate, Check
 from rag.retrieve.query import Query
@@ -50,7 +50,7 @@ def verdict_model(candidate: Candidate) -> str:
 
 class Verifier:
     def __init__(self, query: Query, scope: Scope, models: Models) -> None:
-        self._query, self._observer = query, Observer(query, scope, models)
+        self._query, self._models, self._observer = query, models, Observer(query, scope, models)
 
     def judge(self, candidate: Candidate, rivals: Sequence[Candidate]) -> Judged:
         unmet = self._observer.unmet(candidate)
@@ -65,7 +65,7 @@ class Verifier:
             basis = "By the vision model's own probability, scaled down"
             offered = confidence > 2 * GUESS and not unmet["year"] and not unmet["name"]
         else:
-            confidence = fitted(verdict_model(candidate)).probability(features)
+            confidence = self._models.scorer(verdict_model(candidate)).probability(features)
             basis = "Fitted on labelled answers"
             # A year or name that no document has is not a matter of wording.
             foreign = any(map(self._observer.is_unknown, unmet["year"] + unmet["name"]))

@@ -11,7 +11,7 @@ from rag.language.numbers import is_year
 from rag.language.orders import without_orders
 from rag.language.sentences import sentence_spans, sentences
 from rag.language.words import is_english, terms, words
-from rag.models.fitted import Features, fitted
+from rag.models.fitted import Features
 from rag.models.registry import Models
 from rag.read.tables.verbal import sentences_from_cells
 from rag.records import Claim, Evidence
@@ -126,7 +126,7 @@ def judge_claim(claim: str, units: Sequence[Unit], models: Models) -> Claim:
     features, closest = claim_features(claim, units, models)
     if not closest:
         return Claim(claim, "not_found", 0.0)
-    confidence, place = fitted("claims").probability(features), closest[0].evidence
+    confidence, place = models.scorer("claims").probability(features), closest[0].evidence
     clashes = _clashes(claim, closest[0], features)
     if confidence >= SUPPORTED and not (clashes or features["numbers absent"] or features["names absent"]):
         return Claim(claim, "supported", confidence, place)

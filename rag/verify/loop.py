@@ -8,6 +8,7 @@ from rag.language.words import terms
 from rag.read.extractors import Extractors, ranked
 from rag.records import Candidate, Step
 from rag.retrieve.query import parse_query
+from rag.verify.chain import with_revision
 from rag.verify.checks import GUESS, VERIFIED, Judged, Verifier, quoted
 from rag.verify.conflicts import Side, bias_check, weigh
 from rag.verify.inquiry import Inquiry, Reply, failure_notes
@@ -122,6 +123,8 @@ class Loop:
         """Wrong evidence: the best source lacks part of what was asked."""
         inquiry = self.inquiry
         query = aimed_query(inquiry.query, inquiry.hits, inquiry.view.scope)
+        if query and best and (verifier := inquiry.models.optional("verifier")) and query.english:
+            query = with_revision(query, verifier, best.candidate)
         if query and (best is None or best.unmet or best.features["covered by source"] < 0.8):
             if hits := inquiry.retrieve(query, RETRY_K):
                 yield self.inquiry.revise(

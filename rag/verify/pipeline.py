@@ -12,6 +12,7 @@ from rag.language.words import is_english, tidy, typed_text
 from rag.models.generation import Stop
 from rag.read.intent import Intent, intent_of
 from rag.read.inventory import finder_for
+from rag.read.rewriter import finish
 from rag.read.turns import understand
 from rag.read.writer import rewrite
 from rag.records import Answer, Cell, Check, Claim, Step
@@ -41,6 +42,8 @@ def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, re
         understood = understand(turn, history, _last_table(history, view))
         if history and (writer := retriever.shelf.models.generator):
             understood = rewrite(turn, understood, history, writer, stop)
+        elif history and (rewriter := retriever.shelf.models.optional("rewriter")):
+            understood = finish(turn, understood, history, rewriter)
     inquiry = Inquiry(turn, understood, parse_query(understood), retriever, view, stop, clock=started)
     intent = intent_of(understood, inquiry.query)
     yield inquiry.step("understand", understood)

@@ -16,6 +16,7 @@ from rag.read.text import as_question
 from rag.records import Candidate
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Scope
+from rag.verify.chain import passing_odds
 from rag.verify.conditions import DENIAL, NEGATION, missing_names, missing_quantities, missing_years, unit_named
 from rag.verify.equivalence import overlap
 from rag.verify.statements import statement
@@ -124,6 +125,9 @@ class Observer:
         }
         if candidate.reader == "span" and chance > WORTH_CHECKING:
             features |= self._second_opinions(candidate)
+            if verifier := self._models.optional("verifier"):
+                odds = passing_odds(verifier, as_question(question), candidate)
+                features |= {"verifier's odds": 2 * _clip(odds, 6), "verifier asked": 1.0}
         return features
 
     def _second_opinions(self, candidate: Candidate) -> dict[str, float]:

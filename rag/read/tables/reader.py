@@ -10,7 +10,7 @@ import numpy as np
 from rag.language.numbers import SCALES
 from rag.language.sentences import sentence_around
 from rag.models.encoders import softmax
-from rag.models.fitted import fitted
+from rag.models.fitted import Scorer
 from rag.pdf.geometry import share_inside
 from rag.read.tables.features import describe
 from rag.read.tables.programs import Program, programs
@@ -39,13 +39,13 @@ def sheet_of(element: Element, request: Request) -> Sheet | None:
     return None
 
 
-def read_cells(request: Request, hit: Hit) -> list[Candidate]:
+def read_cells(request: Request, hit: Hit, ranker: Scorer) -> list[Candidate]:
     sheet = sheet_of(hit.element, request)
     found = programs(sheet) if sheet else []
     if not sheet or not found:
         return []
     features = describe(sheet, found)
-    chances = softmax(np.append(fitted("programs").scores(features), 0.0))  # the last is "none of these"
+    chances = softmax(np.append(ranker.scores(features), 0.0))  # the last is "none of these"
     same_answer: dict[str, list[tuple[int, Result]]] = defaultdict(list)
     for index in np.argsort(-chances[:-1], kind="stable")[:CONSIDERED]:
         result = execute(sheet, found[index])

@@ -16,6 +16,7 @@ from rag.records import Cell, Element
 
 Made = tuple[str, str, Element]  # a question, its answer (empty if there is none), and the table
 
+DRAWS_EACH = 3  # for each value
 NOUNS = ("region", "category", "segment", "item", "product", "group", "one")
 BY_YEAR = (
     "What was {row} in {column}?",
@@ -109,7 +110,7 @@ def _over_rows(table: Element, cell: Cell, rng: random.Random) -> Made | None:
 def everyday_questions(tables: Sequence[Element], rng: random.Random) -> Iterator[Made]:
     values = [(table, cell) for table in tables for cell in table.cells if cell.column and is_amount(cell.text)]
     values = [(table, cell) for table, cell in values if terms(cell.row_header) and terms(cell.column_header)]
-    while True:
+    for _ in range(DRAWS_EACH * len(values)):
         table, cell = rng.choice(values)
         twins = [
             one for one in table.cells if (one.row_header, _column_name(one)) == (cell.row_header, _column_name(cell))

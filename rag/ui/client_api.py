@@ -1,0 +1,36 @@
+"""Serves the endpoints to gradio_client."""
+
+from typing import Any
+
+import gradio as gr
+
+from rag import RagError
+from rag.ui.endpoints import ENDPOINTS, Caller, call, dressed_as
+from rag.ui.uploads import Uploads
+from rag.ui.visitors import Libraries
+
+AT_ONCE = 6  # of Gradio's 40 threads, so that programs cannot crowd out people
+
+
+async def _left_alone(path: str) -> str:
+    return path
+
+
+def add_endpoints(blocks: gr.Blocks, libraries: Libraries, uploads: Uploads) -> None:
+    def register(name: str) -> None:
+        def handle(request: gr.Request, *arguments: object) -> Any:
+            try:
+                library = libraries.of(request)
+                return call(Caller(library, uploads, libraries.is_lasting(library)), name, *arguments)
+            except RagError as error:
+                raise gr.Error(str(error), print_exception=False) from None
+
+        event = gr.api(
+            dressed_as(name, handle, gr.Request), api_name=name, concurrency_limit=AT_ONCE, concurrency_id="programs"
+        )
+        for argument in blocks.fns[event["id"]].inputs:
+            # Gradio would download any argument that looks like a file with an address.
+            vars(argument)["async_move_resource_to_block_cache"] = _left_alone
+
+    for name in ENDPOINTS:
+        register(name)
