@@ -103,6 +103,12 @@ def test_a_question_that_fits_several_rows_asks_which(library, add_html):
         ("When was the Tern Bridge opened?", "1931", "How long is it?", "How long is Tern Bridge?"),
         ("When was the pump installed?", "1931", "Who made it?", "Who made the pump?"),
         ("What is the population of France?", "68 million", "What about Spain?", "What is the population of Spain?"),
+        (
+            "What was profit in 2020?",
+            "4",
+            "What was its average amount in 2019 and 2020?",
+            "What was the average profit in 2019 and 2020?",
+        ),
         ("What was profit in 2020?", "4", "And the year after?", "What was profit in 2021?"),
         ("In which year was profit highest?", "2019", "What was freight in that year?", "What was freight in 2019?"),
         ("What was profit in 2020?", "4", "Who chairs the board?", "Who chairs the board?"),

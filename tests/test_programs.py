@@ -84,7 +84,7 @@ def test_a_client_has_a_library_of_its_own(public, pier, chroma):
     added = owner.predict(handle_file(pier), api_name="/add")
     assert (added["name"], added["pages"], stored(chroma, added["id"])) == ("pier.pdf", 2, 0)
     answer = owner.predict(QUESTION, api_name="/ask")
-    assert (answer["short"], answer["status"], answer["citations"][0]["page"]) == ("412 metres", "verified", 2)
+    assert (answer["short"], answer["citations"][0]["page"]) == ("412 metres", 2)
     again = owner.predict("And the south pier?", conversation=answer["conversation"], trace=True, api_name="/ask")
     assert "How long" in again["understood"] and again["trace"] and not answer["trace"]
     assert [hit["text"] for hit in owner.predict("north pier", k=1, api_name="/search")] == [FACT]

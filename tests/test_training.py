@@ -167,7 +167,7 @@ def test_bad_data_is_named_before_anything_is_trained(run, questions, tmp_path):
     assert "whose parts are" in run("reader", *questions, "--only", "everything")
     assert "is in both the training and the test data" in run("sampler", "learn.jsonl", "--test", "learn.jsonl")
     assert "is not empty" in run("sampler", *questions, "--out", tmp_path)
-    assert not (tmp_path / "tuned/sampler").exists()
+    assert "Nothing can be held out" in run("sampler", "held.jsonl")  # and the failed runs are not in the way
     with pytest.raises(RagError, match="holds no result"):
         Models(Settings(tuned=tmp_path / "tuned"))
 

@@ -31,7 +31,7 @@ _SHIFTED = re.compile(
     r"|(?:(previous|prior|preceding)|next|following) year)|(前|上)一年"
 )
 _THAT_AMOUNT = re.compile(
-    r"(?i)\b(?:its|their|this|that|these|those) (?:average )?(?:amounts?|values?|figures?|numbers?|ones?)\b(?! of)"
+    r"(?i)\b(?:its|their|this|that|these|those) (average )?(?:amounts?|values?|figures?|numbers?|ones?)\b(?! of)"
 )
 _ITS_MEASURE = re.compile(
     r"(?i)\b(?:its|their) ((?:\S+ ){0,3}?(?:change|increase ?/ ?\(?decrease\)?|increase|decrease|difference|growth)\b"
@@ -196,7 +196,7 @@ def _resolve(text: str, history: Sequence[Answer], frame: Frame) -> str:
     if pair := _BOTH.search(text):
         return text.replace(pair[0], _both(pair[1], history, frame, bool(request.subject)))
 
-    resolved = _THAT_AMOUNT.sub(lambda _: f"the {frame.subject}", text, count=1)
+    resolved = _THAT_AMOUNT.sub(lambda match: f"the {match[1] or ''}{frame.subject}", text, count=1)
     resolved = _ITS_MEASURE.sub(lambda match: f"the {match[1]} of {frame.subject}", resolved, count=1)
     pronoun = _PERSON.search(text) or _THING.search(text)
     # A name or a couple of nouns before the pronoun is its antecedent.

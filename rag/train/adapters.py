@@ -16,6 +16,7 @@ from rag.errors import ModelError
 from rag.models import hub, modules
 
 RANK = 8
+HEADS = ["qa_outputs", "classifier"]  # these are small, and learn whole
 
 _ROLES: dict[str, tuple[Any, str | None]] = {
     "embedder": (transformers.AutoModel, None),
@@ -83,6 +84,9 @@ def adapted(role: str, name: str | Path, seed: int = 0, rank: int = RANK, layers
         base = str(model.peft_config["default"].base_model_name_or_path)
     else:
         targets = ["c_fc", "c_proj"] if role == "clip_text" else layers or "all-linear"
-        lora = LoraConfig(task_type=_ROLES[role][1], r=rank, lora_alpha=2 * rank, target_modules=targets)
+        heads = [name for name in HEADS if hasattr(frozen, name)] or None
+        lora = LoraConfig(
+            task_type=_ROLES[role][1], r=rank, lora_alpha=2 * rank, target_modules=targets, exclude_modules=heads
+        )
         model, base = get_peft_model(frozen, lora), str(folder.absolute() if Path(name).is_dir() else name)
     return Adapted(model.to(PartialState().device).eval(), base, under or folder)

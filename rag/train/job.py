@@ -49,14 +49,15 @@ class Job:
         digest = hashlib.sha256(repr((replace(self.options, library=None), self.settings)).encode())
         for path in inputs:
             digest.update(path.read_bytes())
-        resumed = stamp.exists()
-        if resumed and stamp.read_text() != digest.hexdigest():
+        resumed = stamp.exists() and stamp.read_text() == digest.hexdigest()
+        if not resumed and any(self.work.glob("*.pt")):
             raise BadRequest(f"{out} holds an unfinished run with other options or data. Delete it, or set --out.")
         if not resumed and any(path != self.work for path in out.glob("*")):
             raise BadRequest(f"{out} is not empty. Delete it, or set --out.")
         self.state.wait_for_everyone()
         if not resumed and self.state.is_main_process:
-            self.parts.mkdir(parents=True, exist_ok=True)
+            shutil.rmtree(self.work, ignore_errors=True)  # of a run that ended before it had trained anything
+            self.parts.mkdir(parents=True)
             for path in self.settings.tuned_parts().values():  # the result holds what it was measured with
                 (shutil.copytree if path.is_dir() else shutil.copy2)(path, self.parts / path.name)
             stamp.write_text(digest.hexdigest())

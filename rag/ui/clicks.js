@@ -69,6 +69,11 @@ document.addEventListener("keydown", (event) => {
   if (event.target.matches(".composer textarea") && event.key === "Enter" && !event.shiftKey && !event.isComposing) {
     event.preventDefault();
     event.target.form.requestSubmit();
+  } else if (event.key === "Escape" && $("#live .working")) {
+    $(".composer .halt").click();
+  } else if (event.key === "/" && !event.target.matches("textarea, select, input:not([type=checkbox], [type=file])")) {
+    event.preventDefault();
+    $(".composer textarea").focus();
   }
 });
 
@@ -81,11 +86,27 @@ for (const name of ["dragover", "dragleave", "drop"]) {
   });
 }
 
+// A redrawn panel loses the keyboard's place. Give it to the same control, or else to the question box.
+let focused = null;
+document.addEventListener("focusin", ({ target }) => (focused = { target, panel: target.closest(".block[id]") }));
+document.addEventListener("pointerdown", () => (focused = null));
+document.addEventListener("pointerup", () => (focused = null));
+
+function restoreFocus() {
+  if (!focused?.panel || focused.target.checkVisibility() || !["BODY", focused.target.tagName].includes(document.activeElement.tagName)) return;
+  const name = (control) => `${control.tagName} ${control.dataset.action} ${control.ariaLabel ?? control.dataset.id}`;
+  const controls = [...focused.panel.querySelectorAll(":is(button, input, select):enabled, [tabindex]")];
+  const twin = controls.find((control) => name(control) === name(focused.target) && control.checkVisibility());
+  const other = focused.panel.id === "viewer" ? $("#viewer .frame") : $(".composer textarea");
+  (twin ?? (other?.checkVisibility() ? other : $("[role=tab][aria-selected=true]"))).focus({ preventScroll: true });
+}
+
 // Each panel carries a key that changes when it shows something new.
 const seen = {};
 const changed = (name, value) => value !== undefined && seen[name] !== (seen[name] = value);
 
 new MutationObserver(() => {
+  restoreFocus();
   if (changed("talk", `${$("#thread [data-key]")?.dataset.key} ${$("#live")?.textContent.length}`)) {
     const last = $("#live .turn") ?? $("#thread .turn:last-of-type");
     if (last) $("#scroller").scrollTop = last.offsetTop - 12;

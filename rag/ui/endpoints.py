@@ -108,7 +108,7 @@ def _plain(record: object) -> Json:
     return msgspec.json.decode(msgspec.json.encode(record), type=Json)
 
 
-def call(caller: Caller, name: str, *arguments: object, **named: object) -> Any:
+def call(caller: Caller, name: str, /, *arguments: object, **named: object) -> Any:
     endpoint = getattr(caller, name)
     try:
         return validate_call(endpoint)(**inspect.signature(endpoint).bind(*arguments, **named).arguments)
