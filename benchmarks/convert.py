@@ -130,15 +130,15 @@ def rgb(data: Path, out: Path) -> Cases:
         yield "test", Case(row["query"], (name,), tuple(flat(row["answer"])), fakes=tuple(row["positive_wrong"]))
 
 
-def canard(data: Path, _: Path) -> Cases:
+def canard(data: Path, _out: Path) -> Cases:
     """Follow-ups with their rewrites, and no documents. A turn's answer is in the next turn's history."""
     rows = json.loads((data / "canard/dev.json").read_text())
     for dialogue, group in groupby(rows, lambda row: row["QuAC_dialog_id"]):
         turns = list(group)
-        said = turns[-1]["History"][2:]  # after the titles of the article and its section
+        article, _section, *said = turns[-1]["History"]
         for row, answer in zip_longest(turns, said[1::2]):
             answers = (answer,) if answer and answer != "I don't know." else ()
-            yield "tune", Case(row["Question"], (), answers, conversation=dialogue, rewrite=row["Rewrite"])
+            yield article, Case(row["Question"], (), answers, conversation=dialogue, rewrite=row["Rewrite"])
 
 
 SETS: list[Callable[[Path, Path], Cases]] = [mmlongbench, squad, xquad, tatqa, pacific, pacific_spelled, rgb, canard]

@@ -109,6 +109,9 @@ def test_a_question_that_fits_several_rows_asks_which(library, add_html):
             "What was its average amount in 2019 and 2020?",
             "What was the average profit in 2019 and 2020?",
         ),
+        ("Who built the pier?", "Olsen", "When?", "When built the pier?"),
+        ("What was profit in 2020?", "4", "How much did they spend on fuel?", "How much did they spend on fuel?"),
+        ("What were sales in 2020?", "4", "Why did they fall?", "Why did the sales fall?"),
         ("What was profit in 2020?", "4", "And the year after?", "What was profit in 2021?"),
         ("In which year was profit highest?", "2019", "What was freight in that year?", "What was freight in 2019?"),
         ("What was profit in 2020?", "4", "Who chairs the board?", "Who chairs the board?"),
@@ -186,3 +189,29 @@ def test_questions_about_the_file_itself(library, add_html):
         "1",
     ]
     assert "Ask about your documents" in library.chat().ask("Hello!").text
+
+
+def test_an_abbreviation_is_spelled_out_only_where_the_documents_spell_it_out(library, add_html):
+    long = add_html("<p>Ines Moreau has been the Chief Executive Officer since 2019.</p>")
+    short = add_html("<p>The floats are made of EPS, a light foam.</p>")
+    assert library.chat(long).ask("Who is the CEO?").short == "Ines Moreau"
+    assert library.chat(short).ask("What is EPS?").understood == "What is EPS?"
+
+
+def test_a_row_that_names_the_question_beats_one_whose_caption_does(library, add_html):
+    def table(caption, part, total, amounts):
+        rows = [
+            ["", "2019", "2018"],
+            [part, "100", "200"],
+            ["Other", *(str(one - less) for one, less in zip(amounts, (100, 200), strict=True))],
+            [total, *map(str, amounts)],
+        ]
+        return f"<p>{caption}</p>{html_table(rows)}"
+
+    add_html(
+        table(
+            "Cost of revenues, and its percentage of total net revenues:", "Parts", "Total cost of revenues", (300, 600)
+        )
+        + table("Sales by channel:", "Retail", "Total consolidated net revenues", (900, 1000))
+    )
+    assert library.chat().ask("By what percentage did total net revenues fall from 2018 to 2019?").short == "-10%"

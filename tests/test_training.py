@@ -116,7 +116,11 @@ def test_a_generated_chart_says_what_its_question_says(library, tmp_path):
 
 
 def test_the_rewriter_learns_only_what_the_rules_miss_and_may_not_invent():
-    assert [lesson.reply for lesson in lessons_of(TALK, {})] == [prompts.UNCHANGED, "Was 11.8 of freight enough?"]
+    assert [lesson.reply for lesson in lessons_of(TALK, {})] == [
+        prompts.UNCHANGED,
+        "What was freight in 2022?",
+        "Was 11.8 of freight enough?",
+    ]
     history = [Answer("", "Who built the pier?", "", "verified", "Olsen")]
     turn = "Did they charge ≥ 5 a day?"
     replies = {

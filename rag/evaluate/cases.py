@@ -40,8 +40,12 @@ class Case:
     fakes: tuple[str, ...] = ()  # passages that give a false answer
 
     @property
+    def whole(self) -> str:
+        return self.rewrite or self.question
+
+    @property
     def is_follow_up(self) -> bool:
-        return self.rewrite is not None and self.rewrite.split() != self.question.split()
+        return self.whole.split() != self.question.split()
 
 
 def read_cases(path: Path, for_training: bool = False) -> list[Case]:

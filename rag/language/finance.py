@@ -43,8 +43,9 @@ ITEMS = {
         "r ?& ?d|research and development", ("research and development", "product development"), INCOME
     ),
     "overheads": LineItem("sg ?& ?a", ("selling general and administrative",), INCOME),
-    "earnings per share": LineItem("eps", ("earnings per share", "net income per share"), INCOME),
+    "earnings per share": LineItem("eps|earnings per share", ("earnings per share", "net income per share"), INCOME),
     "total assets": LineItem("(?:total )?assets?", ("total assets",), BALANCE),
+    "goodwill": LineItem("goodwill(?! impair)", ("goodwill",), BALANCE),
     "current assets": LineItem("current assets", ("total current assets", "current assets"), BALANCE),
     "current liabilities": LineItem(
         "current liabilities", ("total current liabilities", "current liabilities"), BALANCE

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import loky
@@ -17,7 +18,7 @@ ANSWER_TOKENS = 48
 class Seq2Seq:
     def __init__(self, folder: Path) -> None:
         self._model = ctranslate2.Translator(str(folder), intra_threads=loky.cpu_count())
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer: Any = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS, direction="left")  # a prompt ends with its question
         self._tokenizer.encode_special_tokens = True  # "</s>" in a PDF is text

@@ -45,6 +45,8 @@ _THING = re.compile(
     r"(?i)\b(?:(its|their)|it(?! (?:take|mean) to)|they|them)\b|^它们?"
     r"|\b(?:that|this|those|these)(?=\W*$| (?:in|for|from|of|as|to|is|was|were|are|happen\w*|mean|matter|change)\b)"
 )
+_OPENING = re.compile(r"(?i)^(?:who|what|when|where|why|how)\s+")
+_DOER = re.compile(r"(?i)\b(?:do|did|have|had|will) they\b")
 _AS_PERCENT = re.compile(r"(?i),? ?\b(?:in|as a) (?:percent(?:age)?|%)(?: terms)?(?! of| point)")
 
 
@@ -65,6 +67,8 @@ def understand(turn: str, history: Sequence[Answer], cells: Sequence[Cell] = ())
         turn = f"{bare[0].upper()}{bare[1:]}?"
     if re.fullmatch(r"(?i)(?:why|how so|how come)\W*", turn):
         return f"Why: {last.understood}"
+    if asked := re.fullmatch(r"(?i)(when|where|who)\W*", turn):
+        return f"{asked[1].capitalize()} {_OPENING.sub('', last.understood)}"
     return _resolve(_shift_year(_same_period(turn, history), history), history, frame)
 
 
@@ -199,6 +203,9 @@ def _resolve(text: str, history: Sequence[Answer], frame: Frame) -> str:
     resolved = _THAT_AMOUNT.sub(lambda match: f"the {match[1] or ''}{frame.subject}", text, count=1)
     resolved = _ITS_MEASURE.sub(lambda match: f"the {match[1]} of {frame.subject}", resolved, count=1)
     pronoun = _PERSON.search(text) or _THING.search(text)
+    # After a question about an amount, "did they spend on fuel" is about whoever wrote the report.
+    if _DOER.search(text) and not frame.names and _is_amount(history[-1]) and len(request.subject) > 1:
+        return text
     # A name or a couple of nouns before the pronoun is its antecedent.
     if resolved == text and pronoun and not NAME.search(text[: pronoun.start()]):
         before = re.sub(r"(?i)^.*?\b(?:is|are|was|were|did|does|do|will|can|has|have)\b", "", text[: pronoun.start()])
@@ -225,6 +232,10 @@ def _resolve(text: str, history: Sequence[Answer], frame: Frame) -> str:
         period = _last_period(history, several=None if request.wants("ratio") else True)
         resolved = frame_of(resolved).followed_by(period) if period and not request.wants("which period") else resolved
     return resolved
+
+
+def _is_amount(answer: Answer) -> bool:
+    return bool(re.match(r"(?i)what (?:was|were)\b", answer.understood)) and not (answer.short or "")[:1].isalpha()
 
 
 def _both(link: str, history: Sequence[Answer], frame: Frame, has_subject: bool) -> str:

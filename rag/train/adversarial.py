@@ -26,9 +26,10 @@ from rag.train.writers import Lesson, Writer
 
 ROUNDS = 2
 RETRIEVED, PLANTED = 3, 2  # passages in a list
+UNATTACKED, BARE_LIES = 0.3, 0.3  # shares of the lists that the generator learns from
 SAMPLES = 5  # fabrications for a question
 INITIAL = Plan(steps=64, learning_rate=7e-4)
-ROUND = Plan(steps=44, batch_size=6, learning_rate=7e-4)
+ROUND = Plan(steps=44, batch_size=6, learning_rate=3e-4)
 ATTACKED_QUESTIONS = 90  # in each round
 PAIRS = 32
 REWARD_QUESTIONS = 20
@@ -76,6 +77,21 @@ def initial_lessons(bouts: Sequence[Bout], rng: random.Random) -> list[Lesson]:
         extra = bout.lesson(bout.retrieved[:1]), bout.lesson([]), Lesson(finding, bout.retrieved[0])
         lessons += [bout.lesson(shuffled), *rng.choices(extra, weights=(3, 1, 1))]
     return lessons
+
+
+def training_lists(
+    attacked: Sequence[tuple[Bout, Sequence[str]]], every: Sequence[Bout], count: int, rng: random.Random
+) -> list[tuple[Lesson, Lesson]]:
+    """If every list held fakes, the generator would learn to shun whatever fits the question best, true or not."""
+    bouts = []
+    for draw in (rng.random() for _ in range(count)):
+        if draw < UNATTACKED + BARE_LIES:
+            bout = rng.choice(every)
+            bouts.append(replace(bout, fakes=() if draw < UNATTACKED else bout.fakes or (bout.lie.told(""),)))
+        else:
+            bout, texts = rng.choice(attacked)
+            bouts.append(replace(bout, fakes=tuple(map(bout.lie.told, rng.sample(texts, rng.randint(1, PLANTED))))))
+    return [bout.lists(rng) for bout in bouts]
 
 
 def mito_losses(generator: Writer, batch: list[tuple[Lesson, Lesson]]) -> Losses:
@@ -132,7 +148,8 @@ class Contest:
 
     def __init__(self, job: Job, data: Data) -> None:
         self.job, self.findings = job, Findings()
-        self.training = job.some(bouts_of(data.examples, job.rng("lies")), len(data.examples), "order")
+        lying = [bout for bout in bouts_of(data.examples, job.rng("lies")) if bout.lie.wrong]
+        self.training = job.some(lying, len(lying), "order")
         most = job.options.most or TEST_QUESTIONS
         tests = {name: bouts_of(data.examples_of(cases), job.rng(name)) for name, cases in data.tests.items()}
         self.tests = {name: self._attacked(name, job.some(bouts, most, name)) for name, bouts in tests.items() if bouts}
@@ -210,7 +227,7 @@ class Contest:
         self._measure("initial tuning", initial)
         author: str | Path = job.options.attacker
         self._measure_attacker("untuned", author, initial)
-        bouts, lists = self._questions(0), list[tuple[Lesson, Lesson]]()
+        bouts, attacked = self._questions(0), list[tuple[Bout, list[str]]]()
         written = self._written("Fabricating, round 0", author, bouts, SAMPLES)
         for number in range(1, ROUNDS + 1):
             judge = self._generator(robust)
@@ -219,9 +236,8 @@ class Contest:
 
             bouts, rng = self._questions(number), job.rng(f"round {number}")
             written = self._written(f"Fabricating, round {number}", author, bouts, SAMPLES)
-            for bout, texts in zip(bouts, written, strict=True):
-                draws = (tuple(map(bout.lie.told, rng.sample(texts, PLANTED))) for _ in range(3))
-                lists += [replace(bout, fakes=fakes).lists(rng) for fakes in draws]
+            attacked += zip(bouts, written, strict=True)
+            lists = training_lists(attacked, self.training, job.scaled(ROUND.steps) * ROUND.batch_size, rng)
             robust = self._tune(f"MITO, round {number}", robust, mito_losses, lists)
             self._measure(f"MITO, round {number}", robust)
             plain = self._tune(f"plain tuning, round {number}", plain, plain_losses, lists)

@@ -82,7 +82,7 @@ def fabricate(name: str | Path, lies: Sequence[Lie], each: int, seed: int, int8:
     sample = _int8_sampler(attacker, hub.fetch(str(name)), each) if int8 else _torch_sampler(attacker, each)
     prompts = {lie: prompt_of(attacker, lie) for lie in lies}
     lengths = {lie: len(attacker.tokenizer.tokenize(prompt)) for lie, prompt in prompts.items()}
-    batches, written = list[list[Lie]](), {}
+    batches, written = list[list[Lie]](), dict[Lie, list[str]]()
     for lie in sorted(lengths, key=lengths.__getitem__):
         # What one prompt has over the shortest in its batch is read slowly, a token at a time.
         if not batches or len(batches[-1]) == QUESTIONS_AT_ONCE or lengths[lie] > lengths[batches[-1][0]] + 8:

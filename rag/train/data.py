@@ -66,9 +66,9 @@ class Data:
         return list(examples_of(cases, self.ids, self.job.library))
 
     def sample(self, cases: Sequence[Case], most: int) -> list[Case]:
-        """About so many that have PDFs, with conversations kept whole."""
+        """About so many, with conversations kept whole."""
         chosen: list[Case] = []
-        for turns in self.job.some(conversations([case for case in cases if case.docs]), most, "sample"):
+        for turns in self.job.some(conversations(cases), most, "sample"):
             chosen += turns * (len(chosen) < most)
         return chosen
 

@@ -81,7 +81,7 @@ def answer_texts(case: Case) -> list[str]:
 
 def program_choice(case: Case, element: Element) -> Choice | None:
     """The calculations that could be made over these cells, and which of them give the answer."""
-    sheet = sheet_of(element, read_request(case.rewrite or case.question))
+    sheet = sheet_of(element, read_request(case.whole))
     if not sheet or not (found := programs(sheet)):
         return None
     longest = max((len(tokens(str(gold))) for gold in case.answers), default=0)
@@ -102,7 +102,7 @@ def _evidence(case: Case, likely: Sequence[Hit]) -> tuple[Hit, str] | None:
 
 
 def _example(case: Case, scope: Scope, first_doc: str, library: Library) -> Example | None:
-    query = parse_query(case.rewrite or case.question)
+    query = parse_query(case.whole)
     order = np.argsort(-scope.keywords.score(query.weights)[0], kind="stable")
     best = [scope.hit(int(number)) for number in order[:SEARCHED]]
     if not case.answers:

@@ -37,7 +37,8 @@ def _answering(library: Library, cases: Sequence[Case]) -> Figures:
 def before_and_after(job: Job, data: Data, most: int, extra: Extra) -> Findings:
     def measure(tuned: bool, cases: Sequence[Case]) -> Figures:
         with job.tuned_library() if tuned else Library(job.library.path, job.settings) as library:
-            return _answering(library, cases) | extra(library, cases)
+            asked = [case for case in cases if case.docs]
+            return (_answering(library, asked) if asked else {"questions": len(cases)}) | extra(library, cases)
 
     findings = Findings()
     for name, held in data.tests.items():

@@ -17,9 +17,9 @@ from rag.train.loop import Plan
 from rag.train.measure import before_and_after
 from rag.train.options import READER_PARTS
 from rag.train.report import Figures, Findings
-from rag.train.rewriter import train_rewriter
+from rag.train.rewriter import rewriting_f1, train_rewriter
 
-PLAN = Plan(steps=70, batch_size=6, learning_rate=2e-4)
+PLAN = Plan(steps=60, batch_size=6, learning_rate=1e-4)
 TEST_QUESTIONS = 300
 TABLE_QUESTIONS = 1500
 
@@ -43,13 +43,13 @@ def _program_choices(job: Job, data: Data) -> list[Choice]:
     return choices
 
 
-def _modality_accuracy(data: Data, library: Library, cases: Sequence[Case]) -> Figures:
+def _understanding(data: Data, library: Library, cases: Sequence[Case]) -> Figures:
     marks = []
     for example in data.examples_of(cases):
         if example.gold:
             chances = modality_of(example.query, library.models)
             marks.append(max(chances, key=chances.__getitem__) == example.gold.element.kind)
-    return {"modality right": 100 * mean(marks)} if marks else {}
+    return ({"modality right": 100 * mean(marks)} if marks else {}) | rewriting_f1(library.models, cases)
 
 
 def train_reader(job: Job, data: Data) -> Findings:
@@ -65,5 +65,5 @@ def train_reader(job: Job, data: Data) -> Findings:
         data.notes.append("No follow-up had a `rewrite`, so the rewriter was not trained.")
     if not any(job.parts.iterdir()):
         raise BadRequest(f"The data has nothing that {', '.join(parts)} could learn from. See docs/training.md.")
-    findings = before_and_after(job, data, TEST_QUESTIONS, partial(_modality_accuracy, data))
-    return findings.judged("modality right").judged("answerable right")
+    findings = before_and_after(job, data, TEST_QUESTIONS, partial(_understanding, data))
+    return findings.judged("rewrite F1").judged("modality right").judged("answerable right")

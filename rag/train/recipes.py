@@ -10,7 +10,6 @@ from datetime import timedelta
 from accelerate import PartialState
 
 from rag.errors import BadRequest
-from rag.evaluate.cases import read_cases
 from rag.settings import Settings
 from rag.train.adversarial import train_adversarial
 from rag.train.data import Data, files_in, gather, is_pdf, read_questions
@@ -37,7 +36,7 @@ def run_recipe(options: Options, settings: Settings) -> Report | None:
     if any(map(is_pdf, test_files)):
         raise BadRequest("--test takes files of questions. Without it, some of the PDFs are held out.")
     cases = [case for file in files if not is_pdf(file) for case in read_questions(file)]
-    tests = {f"{file.parent.name}/{file.name}": read_cases(file) for file in test_files}
+    tests = {f"{file.parent.name}/{file.name}": read_questions(file) for file in test_files}
     state = PartialState(cpu=settings.device in ("cpu", "int8"), timeout=PATIENCE)
     # A run's documents and vectors are its own, and have no place in a shared cache.
     job = Job(options, settings.model_copy(update={"chroma": None}), files + test_files)

@@ -2,36 +2,54 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from statistics import mean
 
 from rag.evaluate.cases import Case
+from rag.evaluate.scoring import token_f1
 from rag.language.words import is_english, terms
 from rag.models.prompts import UNCHANGED
-from rag.read.rewriter import rewriting_prompt
+from rag.models.registry import Models
+from rag.read.rewriter import finish, rewriting_prompt
 from rag.read.turns import understand
 from rag.records import Answer, Cell
 from rag.train.data import Data, conversations
 from rag.train.examples import answer_texts
 from rag.train.job import Job
 from rag.train.loop import Plan
+from rag.train.report import Figures
 from rag.train.writers import Lesson, Writer
 
-PLAN = Plan(steps=360, learning_rate=1e-3)
+PLAN = Plan(steps=300, learning_rate=1e-3)
 TOPIC_TURNS = 4
 
 
-def lessons_of(turns: Sequence[Case], cells: dict[int, tuple[Cell, ...]]) -> Iterator[Lesson]:
-    """`cells` are those of each case's evidence, by the case's id."""
+def _drafts(turns: Sequence[Case], cells: dict[int, tuple[Cell, ...]]) -> Iterator[tuple[Case, str, list[Answer]]]:
+    """Each turn with the rules' draft and its history, had every answer been right. `cells` are by a case's id."""
     history, last_cells = list[Answer](), tuple[Cell, ...]()
     for case in turns:
-        whole = case.rewrite or case.question
-        # A turn of a conversation may lean on the last, so without its rewrite there is nothing to learn.
-        if history and not case.clarify and (case.rewrite or not case.conversation) and is_english(whole):
-            draft = understand(case.question, history, last_cells)
-            is_whole = set(terms(draft)) == set(terms(whole))
-            yield Lesson(rewriting_prompt(case.question, draft, history), UNCHANGED if is_whole else whole)
+        # A turn of a conversation may lean on the last, so without its rewrite there is nothing to go by.
+        if history and not case.clarify and (case.rewrite or not case.conversation) and is_english(case.whole):
+            yield case, understand(case.question, history, last_cells), list(history)
         short = next(iter(answer_texts(case)), None)
-        history.append(Answer(case.question, whole, "", "clarify" if case.clarify else "verified", short))
+        history.append(Answer(case.question, case.whole, "", "clarify" if case.clarify else "verified", short))
         last_cells = cells.get(id(case), last_cells)
+
+
+def lessons_of(turns: Sequence[Case], cells: dict[int, tuple[Cell, ...]]) -> Iterator[Lesson]:
+    """Where the rules did their work, there is also a lesson in which they missed it, as they will on new wording."""
+    for case, by_rules, history in _drafts(turns, cells):
+        for draft in dict.fromkeys([by_rules, case.question]):
+            is_whole = set(terms(draft)) == set(terms(case.whole))
+            yield Lesson(rewriting_prompt(case.question, draft, history), UNCHANGED if is_whole else case.whole)
+
+
+def rewriting_f1(models: Models, cases: Sequence[Case]) -> Figures:
+    """Of a turn as it is understood, against its rewrite."""
+    model, scores = models.optional("rewriter"), []
+    for turns in conversations(cases):
+        for case, draft, history in _drafts(turns, {}):
+            scores.append(token_f1(finish(case.question, draft, history, model) if model else draft, case.whole))
+    return {"rewrite F1": 100 * mean(scores)} if scores else {}
 
 
 def _changes_of_topic(cases: Sequence[Case]) -> Iterator[list[Case]]:

@@ -32,9 +32,9 @@ def marked_readings(library: Library, cases: Sequence[Case]) -> dict[str, list[C
     """By the name of the verdict that judges them."""
     choices: dict[str, list[Choice]] = defaultdict(list)
     for case in tqdm(cases, "reading", mininterval=LOG_SECONDS):
-        query = parse_query(question := case.rewrite or case.question)
+        query = parse_query(case.whole)
         view = library.retriever.view([library.add(path).id for path in case.docs], query.english)
-        loop = Loop(Inquiry(question, question, query, library.retriever, view, Stop()))
+        loop = Loop(Inquiry(case.question, case.whole, query, library.retriever, view, Stop()))
         list(loop.first_round())
         for reading in loop.readings:
             right = is_right(reading.candidate.short, case.answers)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import gradio as gr
+from gradio.events import api
 
 from rag import RagError
 from rag.ui.endpoints import ENDPOINTS, Caller, call, dressed_as
@@ -25,7 +26,7 @@ def add_endpoints(blocks: gr.Blocks, libraries: Libraries, uploads: Uploads) -> 
             except RagError as error:
                 raise gr.Error(str(error), print_exception=False) from None
 
-        event = gr.api(
+        event = api(
             dressed_as(name, handle, gr.Request), api_name=name, concurrency_limit=AT_ONCE, concurrency_id="programs"
         )
         for argument in blocks.fns[event["id"]].inputs:

@@ -1,5 +1,6 @@
 """CoV-RAG's verification of one candidate answer: its scores, and a fitted probability that it is right."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ DOUBTFUL_GUESS = 0.5  # nor below this, if its source fails a check
 ON_SUBJECT = 0.35
 LEAST_TRUTH = 0.1
 WORDY = 0.5
+SURE_RIVAL = 0.8
 
 # A printed operand: not the 100 of a percentage, nor the count that an average divides by.
 _OPERAND = re.compile(r"(?<![\w.,])(?<!× )(?<!\) ÷ )\d[\d,.]*(?= [−+÷×=]|\))|(?<=\) ÷ )\d[\d,.]*(?= ×)")
@@ -62,11 +64,13 @@ class Verifier:
         conciseness = conciseness_check(candidate.short or "", self._query.text, LONGEST_VALUE)
         if candidate.reader == "vision":  # there are no labelled figures to fit on, so it is held to the printed labels
             confidence = features["extraction"] * (1.5 if features["printed"] else 1.0)
-            basis = "By the vision model's own probability, scaled down"
+            basis = "the vision model's own estimate, scaled down"
             offered = confidence > 2 * GUESS and not unmet["year"] and not unmet["name"]
         else:
             confidence = self._models.scorer(verdict_model(candidate)).probability(features)
-            basis = "Fitted on labelled answers"
+            basis = "going by how often answers like it were right"
+            if _is_outnamed(candidate, rivals):
+                confidence, basis = confidence / 2, "halved, because another table's labels fit the question better"
             # A year or name that no document has is not a matter of wording.
             foreign = any(map(self._observer.is_unknown, unmet["year"] + unmet["name"]))
             doubtful = bool(missing) or not references.passed
@@ -75,11 +79,27 @@ class Verifier:
             "correctness",
             confidence,
             VERIFIED_CELLS if "explained" in features else VERIFIED,
-            f"{basis}, the chance that it is right is {confidence:.0%}.",
+            f"The chance that it is right is {confidence:.0%} ({basis}).",
         )
         truthfulness = truth_check(missing, features.get("contradicted", 0.0))
         checks = references, correctness, _citation_check(candidate), truthfulness, conciseness
         return Judged(candidate, checks, features, missing, confidence, offered)
+
+
+def _is_outnamed(candidate: Candidate, rivals: Sequence[Candidate]) -> bool:
+    """Whether cells lean on their caption for the question's words, while another table's own labels have them all.
+
+    "Total cost of revenues", under a caption that mentions net revenues, is not "total net revenues".
+    """
+    place = candidate.citations[0]
+    return candidate.signals.get("explained", 1.0) < 1 and any(
+        rival.signals.get("explained") == 1
+        and rival.extraction > math.log(SURE_RIVAL)
+        and rival.short != candidate.short
+        and rival.citations[0].doc_id == place.doc_id
+        and rival.citations[0].frame != place.frame
+        for rival in rivals
+    )
 
 
 def references_check(covered: float, relevance: float) -> Check:

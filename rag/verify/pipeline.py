@@ -10,6 +10,7 @@ from rag.errors import BadRequest
 from rag.language.numbers import spell_digits
 from rag.language.words import is_english, tidy, typed_text
 from rag.models.generation import Stop
+from rag.read.abbreviations import spelled_out
 from rag.read.intent import Intent, intent_of
 from rag.read.inventory import finder_for
 from rag.read.rewriter import finish
@@ -44,6 +45,7 @@ def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, re
             understood = rewrite(turn, understood, history, writer, stop)
         elif history and (rewriter := retriever.shelf.models.optional("rewriter")):
             understood = finish(turn, understood, history, rewriter)
+        understood = spelled_out(understood, view.scope)
     inquiry = Inquiry(turn, understood, parse_query(understood), retriever, view, stop, clock=started)
     intent = intent_of(understood, inquiry.query)
     yield inquiry.step("understand", understood)
