@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AutoTokenizer
@@ -53,6 +54,16 @@ def convert_writer(folder: Path, out: Path) -> None:
     AutoTokenizer.from_pretrained(base).backend_tokenizer.save(str(out / "tokenizer.json"))
 
 
+def _lay_out(source: Path, out: Path) -> None:
+    """With the graph fused and the weights in a file that can be mapped, a model loads several times faster."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED  # any CPU can run it
+    options.optimized_model_filepath = str(out)
+    options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights.bin")
+    options.add_session_config_entry("session.optimized_model_external_initializers_min_size_in_bytes", "4096")
+    onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
 def convert(role: str, folder: Path, out: Path) -> None:
     if role == "seq2seq":
         return convert_writer(folder, out)
@@ -64,7 +75,7 @@ def convert(role: str, folder: Path, out: Path) -> None:
                     setattr(parent, name, RowScaled(child))
             elif isinstance(child, torch.nn.Embedding) and child.num_embeddings > 10_000:
                 setattr(parent, name, HalfTable(child))
-    full = out / "full.onnx"
+    full, quantised = out / "full.onnx", out / "int8.onnx"
     torch.onnx.export(
         loaded.module,
         tuple(loaded.example.values()),
@@ -77,13 +88,15 @@ def convert(role: str, folder: Path, out: Path) -> None:
     # Seven-bit weights, because x86 chips without VNNI overflow on eight.
     quantize_dynamic(
         full,
-        out / "model.onnx",
+        quantised,
         op_types_to_quantize=["MatMul"],
         weight_type=QuantType.QInt8,
         per_channel=True,
         reduce_range=True,
     )
+    _lay_out(quantised, out / "model.onnx")
     full.unlink()
+    quantised.unlink()
     loaded.tokenizer.save(str(out / "tokenizer.json"))
     (out / "facts.json").write_text(json.dumps(loaded.facts))
 
