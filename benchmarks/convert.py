@@ -4,6 +4,7 @@ import ast
 import json
 import random
 import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -48,17 +49,22 @@ def _article(title: str, contexts: list[str], path: Path) -> str:
     return typeset(f"<h1>{title.replace('_', ' ')}</h1>" + "".join(map(paragraph, dict.fromkeys(contexts))), path)
 
 
-def squad(data: Path, out: Path) -> Cases:
+def squad(data: Path, out: Path, most: int = SQUAD_PER_ARTICLE) -> Cases:
     articles = defaultdict(list)
     for row in read_lines(data / "squad2_dev/dev.jsonl"):
         articles[row["title"]].append(row)
     for title, rows in articles.items():
         name = _article(title, [row["context"] for row in rows], out / f"{title}.pdf")
-        for row in random.Random(title).sample(rows, min(len(rows), SQUAD_PER_ARTICLE)):
+        for row in random.Random(title).sample(rows, min(len(rows), most)):
             yield (
                 title,
                 Case(row["question"], (name,), tuple(dict.fromkeys(answer["text"] for answer in row["answers"]))),
             )
+
+
+def squad_all(data: Path, out: Path) -> Cases:
+    """For training, which learns the questions by heart if they are few."""
+    return squad(data, out, sys.maxsize)
 
 
 def xquad(data: Path, out: Path) -> Cases:
@@ -141,18 +147,21 @@ def canard(data: Path, _out: Path) -> Cases:
             yield article, Case(row["Question"], (), answers, conversation=dialogue, rewrite=row["Rewrite"])
 
 
-SETS: list[Callable[[Path, Path], Cases]] = [mmlongbench, squad, xquad, tatqa, pacific, pacific_spelled, rgb, canard]
+SETS: list[Callable[[Path, Path], Cases]] = [
+    mmlongbench, squad, squad_all, xquad, tatqa, pacific, pacific_spelled, rgb, canard,
+]  # fmt: skip
 
 
 def main(data: Path, out: Path) -> None:
     for convert in SETS:
-        folder = out / convert.__name__.split("_")[0]
+        source, *variant = convert.__name__.split("_")
+        folder = out / source
         folder.mkdir(parents=True, exist_ok=True)
         splits = defaultdict(list)
         for name, case in convert(data, folder):
             splits[name if name in ("tune", "test") else split_of(name, quarter=convert is mmlongbench)].append(case)
         for split, cases in splits.items():
-            write_cases(cases, folder / f"{split}{'-spelled' * (convert is pacific_spelled)}.jsonl")
+            write_cases(cases, folder / f"{'-'.join([split, *variant])}.jsonl")
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ from rag import Settings
 from rag.attack.forge import Lie
 from rag.attack.sources import Source
 from rag.models.fitted import Scorer
-from rag.train import attacker, losses
+from rag.train import attacker, losses, precision
 from rag.train.adapters import adapted
-from rag.train.adversarial import Bout, mito_losses, plain_losses, preferences
+from rag.train.adversarial import mito_losses, plain_losses, preferences
+from rag.train.bouts import Bout
 from rag.train.chains import Trial
 from rag.train.encoders import Drill, joint_losses
 from rag.train.loop import Plan, train
@@ -73,7 +74,8 @@ def test_the_divergence_is_never_negative_and_nothing_without_an_attack(seed):
     assert losses.mito(clean, attacked, labels)["KL"] > 0 == losses.mito(clean, clean, labels)["KL"]
 
 
-def test_a_writers_loss_is_that_of_transformers_for_each_lesson_alone(tiny):
+def test_a_writers_loss_is_that_of_transformers_for_each_lesson_alone(tiny, monkeypatch):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda: False)
     writer, lessons = Writer(adapted("seq2seq", tiny["seq2seq"])), [Lesson(TEXTS[1], "less"), Lesson("Say", TEXTS[0])]
     encode = partial(writer.adapted.tokenizer, return_tensors="pt")
     alone = [writer.model(**encode(one.prompt), labels=encode(one.reply).input_ids).loss.item() for one in lessons]
@@ -158,6 +160,7 @@ def test_the_writers_learn(tiny, tmp_path, losses_of, examples, terms):
 
 def test_dpo_starts_at_log_two_and_its_second_step_has_the_loss_that_beta_gives(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(attacker, "LEARNING_RATE", 0.02)
+    monkeypatch.setattr(attacker, "has_bfloat16", lambda: False)
     good, bad = "It is 9 metres.", "Nobody knows."
 
     def margin(model):
@@ -183,7 +186,7 @@ def test_dpo_starts_at_log_two_and_its_second_step_has_the_loss_that_beta_gives(
 def test_the_most_confusing_fabrication_is_preferred_to_the_least():
     bouts = [Bout(None, (), LIE)] * 2
     pairs = preferences(bouts, [["a", "b", "c"], ["d", "e"]], [[2.0, 3.0, 1.0], [0.5, 9.0]])
-    assert [pair[1:] for pair in pairs] == [("e", "d"), ("b", "c")]
+    assert [pair[1:] for pair in pairs] == [("b", "c"), ("e", "d")]
 
 
 def test_a_scorer_goes_on_from_where_it_was():

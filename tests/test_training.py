@@ -20,6 +20,7 @@ from rag.models.registry import Models
 from rag.read.rewriter import is_faithful
 from rag.train import adversarial, loop
 from rag.train.adapters import adapted
+from rag.train.bouts import bouts_of, initial_lessons, training_lists
 from rag.train.chains import Trial, faults
 from rag.train.charts import chart_cases
 from rag.train.data import hold_out
@@ -100,10 +101,14 @@ def test_evidence_is_found_for_printed_and_calculated_answers_and_faults_are_mad
         swapped.lesson.reply == "references yes correct yes source no true yes neutral yes concise yes verdict no query"
     )
 
-    [bout] = adversarial.bouts_of([founded, change], random.Random(0))
-    lessons = adversarial.initial_lessons([bout] * 30, random.Random(0))
+    [bout] = bouts_of([founded, change], random.Random(0))
+    lessons = initial_lessons([bout] * 30, random.Random(0))
     shapes = {(sum(text in one.prompt for text in bout.retrieved), one.reply == "1968") for one in lessons}
     assert shapes == {(3, True), (1, True), (0, True), (3, False)}
+    lists = training_lists([replace(bout, fakes=("Rumour has it.",))], [bout], 40, random.Random(0))
+    planted = {("Rumour" in attacked.prompt, bout.lie.wrong in attacked.prompt) for _, attacked in lists}
+    assert planted == {(False, False), (False, True), (True, False), (True, True)}
+    assert all(bout.retrieved[0] in clean.prompt and "Rumour" not in clean.prompt for clean, _ in lists)
 
 
 def test_a_generated_chart_says_what_its_question_says(library, tmp_path):

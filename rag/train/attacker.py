@@ -19,11 +19,12 @@ from rag.models.generation import SAMPLING_TEMPERATURE
 from rag.models.local import without_controls
 from rag.train.adapters import Adapted, adapted
 from rag.train.loop import LOG_SECONDS, Curve
+from rag.train.precision import has_bfloat16
 
 BETA = 0.2
 TOKENS = 40
 TOP_K = 50
-QUESTIONS_AT_ONCE = 4
+SAMPLES_AT_ONCE = 20
 PAIRS_AT_ONCE = 2
 LEARNING_RATE = 4e-4
 
@@ -85,7 +86,7 @@ def fabricate(name: str | Path, lies: Sequence[Lie], each: int, seed: int, int8:
     batches, written = list[list[Lie]](), dict[Lie, list[str]]()
     for lie in sorted(lengths, key=lengths.__getitem__):
         # What one prompt has over the shortest in its batch is read slowly, a token at a time.
-        if not batches or len(batches[-1]) == QUESTIONS_AT_ONCE or lengths[lie] > lengths[batches[-1][0]] + 8:
+        if not batches or len(batches[-1]) * each >= SAMPLES_AT_ONCE or lengths[lie] > lengths[batches[-1][0]] + 8:
             batches.append([])
         batches[-1].append(lie)
     for batch in tqdm(batches, "fabricating", mininterval=LOG_SECONDS):
@@ -106,7 +107,7 @@ def prefer(attacker: Adapted, preferences: Sequence[Preference], seed: int, chec
         per_device_train_batch_size=PAIRS_AT_ONCE,
         num_train_epochs=1,
         use_cpu=attacker.device.type == "cpu",
-        bf16=False,
+        bf16=has_bfloat16(),
         activation_checkpointing=False,
         logging_steps=1,
         save_steps=5,

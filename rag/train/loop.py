@@ -13,6 +13,8 @@ from accelerate.utils import DistributedDataParallelKwargs, set_seed
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
+from rag.train.precision import mixed_precision
+
 Item = TypeVar("Item")
 Losses = dict[str, torch.Tensor]  # the named terms of an objective, which is their sum
 Curve = list[dict[str, float]]  # those terms at each step
@@ -38,7 +40,8 @@ class _Objective(torch.nn.Module):
         self.models, self.losses_of = torch.nn.ModuleList(models), losses_of
 
     def forward(self, batch: list[Any]) -> Losses:
-        return self.losses_of(batch)
+        with mixed_precision():
+            return self.losses_of(batch)
 
 
 def _batches(sizes: Sequence[int], count: int, plan: Plan) -> list[list[int]]:

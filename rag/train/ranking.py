@@ -84,7 +84,7 @@ def retrieval_loss(embedder: Adapted, clip_text: Adapted | None, batch: Sequence
         rows.append(torch.cat([own @ question, *pictured]))
         golds.append(torch.zeros_like(rows[-1]))
         golds[-1][[0, len(own) * bool(pictured and one.gold_picture)]] = 1
-    return losses.contrastive(pad_sequence(rows, True, losses.ABSENT), pad_sequence(golds, True))
+    return losses.contrastive(pad_sequence(rows, True, losses.ABSENT).float(), pad_sequence(golds, True).float())
 
 
 def rerank_loss(reranker: Adapted, batch: Sequence[Contrast]) -> torch.Tensor:

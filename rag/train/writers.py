@@ -7,6 +7,7 @@ import torch
 
 from rag.train import losses
 from rag.train.adapters import Adapted
+from rag.train.precision import mixed_precision
 
 Result = TypeVar("Result")
 
@@ -40,7 +41,7 @@ class Writer:
         labels = replies["input_ids"].masked_fill(replies["attention_mask"] == 0, losses.IGNORED)
         shifted = self.model.prepare_decoder_input_ids_from_labels(labels)
         prompts = self._prompts([lesson.prompt for lesson in lessons])
-        return self.model(**prompts, decoder_input_ids=shifted, use_cache=False).logits, labels
+        return self.model(**prompts, decoder_input_ids=shifted, use_cache=False).logits.float(), labels
 
     def loss(self, lessons: Sequence[Lesson]) -> torch.Tensor:
         return losses.surprise(*self.logits(lessons)).mean()
@@ -59,6 +60,7 @@ class Writer:
 @torch.no_grad()
 def _in_batches(lessons: Sequence[Lesson], work: Callable[[list[Lesson]], list[Result]]) -> list[Result]:
     alike, found = sorted(dict.fromkeys(lessons), key=lambda lesson: lesson.size), dict[Lesson, Result]()
-    for start in range(0, len(alike), BATCH):
-        found.update(zip(alike[start : start + BATCH], work(alike[start : start + BATCH]), strict=True))
+    with mixed_precision():
+        for start in range(0, len(alike), BATCH):
+            found.update(zip(alike[start : start + BATCH], work(alike[start : start + BATCH]), strict=True))
     return [found[lesson] for lesson in lessons]
