@@ -111,6 +111,8 @@ def test_a_question_that_fits_several_rows_asks_which(library, add_html):
         ),
         ("Who built the pier?", "Olsen", "When?", "When built the pier?"),
         ("What was profit in 2020?", "4", "How much did they spend on fuel?", "How much did they spend on fuel?"),
+        ("What is the accuracy?", "84", "Why do they use dropout?", "Why do they use dropout?"),
+        ("What were sales in 2020?", "4", "Do they include taxes?", "Do the sales include taxes?"),
         ("What were sales in 2020?", "4", "Why did they fall?", "Why did the sales fall?"),
         ("What was profit in 2020?", "4", "And the year after?", "What was profit in 2021?"),
         ("In which year was profit highest?", "2019", "What was freight in that year?", "What was freight in 2019?"),

@@ -7,7 +7,7 @@ import pytest
 from rag import Library, Settings, Step, Stop, Stopped, to_markdown
 from rag.records import Answer, Candidate, Evidence
 from rag.retrieve.query import parse_query
-from rag.verify.checks import Verifier
+from rag.verify.checks import Verifier, conciseness_check
 from rag.verify.conditions import missing_numbers
 from rag.verify.statements import statement
 from tests.pdfs import FILLER
@@ -168,3 +168,15 @@ def test_markdown_from_a_document_stays_text():
     hostile = "![x](http://example.invalid/a.png) <img src=x> [a](b)\n# head\n- item\n`code` *b*"
     rendered = MarkdownIt().render(to_markdown([Answer(hostile, hostile, hostile, "unverified", hostile)]))
     assert not any(tag in rendered for tag in ("<img", "<a ", "<h1", "<li", "<code", "<em"))
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "passes"),
+    [
+        ("Which clustering algorithm is used?", "Clustering Algorithm", False),
+        ("Which is longer, the pier or the quay?", "the quay", True),
+        ("Of the pier and the quay, which is longer?", "the quay", True),
+    ],
+)
+def test_only_a_choice_can_be_answered_in_the_questions_own_words(question, answer, passes):
+    assert conciseness_check(answer, question, 30).passed == passes

@@ -46,7 +46,7 @@ _THING = re.compile(
     r"|\b(?:that|this|those|these)(?=\W*$| (?:in|for|from|of|as|to|is|was|were|are|happen\w*|mean|matter|change)\b)"
 )
 _OPENING = re.compile(r"(?i)^(?:who|what|when|where|why|how)\s+")
-_DOER = re.compile(r"(?i)\b(?:do|did|have|had|will) they\b")
+_DOER = re.compile(r"(?i)\b(?:do|did|have|had|will) they\b(?! (?:include|exclude|cover|contain|comprise|consist))")
 _AS_PERCENT = re.compile(r"(?i),? ?\b(?:in|as a) (?:percent(?:age)?|%)(?: terms)?(?! of| point)")
 
 
@@ -204,7 +204,7 @@ def _resolve(text: str, history: Sequence[Answer], frame: Frame) -> str:
     resolved = _ITS_MEASURE.sub(lambda match: f"the {match[1]} of {frame.subject}", resolved, count=1)
     pronoun = _PERSON.search(text) or _THING.search(text)
     # After a question about an amount, "did they spend on fuel" is about whoever wrote the report.
-    if _DOER.search(text) and not frame.names and _is_amount(history[-1]) and len(request.subject) > 1:
+    if (doer := _DOER.search(text)) and _is_amount(history[-1], frame) and _has_object(text[doer.end() :]):
         return text
     # A name or a couple of nouns before the pronoun is its antecedent.
     if resolved == text and pronoun and not NAME.search(text[: pronoun.start()]):
@@ -234,8 +234,19 @@ def _resolve(text: str, history: Sequence[Answer], frame: Frame) -> str:
     return resolved
 
 
-def _is_amount(answer: Answer) -> bool:
-    return bool(re.match(r"(?i)what (?:was|were)\b", answer.understood)) and not (answer.short or "")[:1].isalpha()
+def _from_cells(answer: Answer) -> bool:
+    return bool(answer.citations) and answer.citations[0].kind != "text"
+
+
+def _is_amount(answer: Answer, frame: Frame) -> bool:
+    asks_value = re.match(r"(?i)what (?:is|are|was|were)\b", answer.understood)
+    return bool(asks_value) and not (answer.short or "")[:1].isalpha() and (_from_cells(answer) or not frame.names)
+
+
+def _has_object(predicate: str) -> bool:
+    """Amounts rise and fall; it takes people to use or buy something."""
+    request = read_request(PERIOD.sub("", predicate))
+    return len(terms(PERIOD.sub("", predicate))) > 1 and bool(request.subject) and not request.wants("change")
 
 
 def _both(link: str, history: Sequence[Answer], frame: Frame, has_subject: bool) -> str:
@@ -268,7 +279,7 @@ def _referent(history: Sequence[Answer], frame: Frame, person: bool) -> str:
         return last.short
     if topic := re.match(r"(\w{2,10}?)(?:的|是|在|有|于)", frame.text) if is_unspaced(frame.text[0]) else None:
         return topic[1]
-    from_table = bool(last.citations) and last.citations[0].kind != "text"
+    from_table = _from_cells(last)
     if frame.names and not from_table:
         return frame.names[0 if person else -1]
     # "the pump" of "When was the pump installed?"

@@ -26,6 +26,7 @@ SURE_RIVAL = 0.8
 
 # A printed operand: not the 100 of a percentage, nor the count that an average divides by.
 _OPERAND = re.compile(r"(?<![\w.,])(?<!× )(?<!\) ÷ )\d[\d,.]*(?= [−+÷×=]|\))|(?<=\) ÷ )\d[\d,.]*(?= ×)")
+_OFFERS_CHOICE = re.compile(r"(?i)\bor\b|还是|^(?=.*\bwhich\b).*(?:,|\b(?:and|vs|versus)\b)")
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Verifier:
             "correctness",
             confidence,
             VERIFIED_CELLS if "explained" in features else VERIFIED,
-            f"The chance that it is right is {confidence:.0%} ({basis}).",
+            f"The chance that it is right is {round(confidence, 3):.0%} ({basis}).",
         )
         truthfulness = truth_check(missing, features.get("contradicted", 0.0))
         checks = references, correctness, _citation_check(candidate), truthfulness, conciseness
@@ -142,8 +143,7 @@ def truth_check(missing: Sequence[str], contradicted: float = 0.0) -> Check:
 
 def conciseness_check(text: str, question: str, most_words: int) -> Check:
     """Falls with length past `most_words` and with repetition; zero when it only restates the question."""
-    offers_choice = re.search(r"(?i)\bor\b|which|还是", question)
-    if terms(text) and coverage(text, question) == 1 and not offers_choice and not years(text):
+    if terms(text) and coverage(text, question) == 1 and not _OFFERS_CHOICE.search(question) and not years(text):
         return Check("conciseness", 0.0, WORDY, "It only repeats the question.")
     said = words(text)
     triples = list(zip(said, said[1:], said[2:], strict=False))
