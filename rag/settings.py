@@ -34,8 +34,7 @@ class Settings(BaseSettings):
     multilingual_reader: str = str(WEIGHTS / "multilingual-reader")
     plain_reader: str = "google/flan-t5-base"
     attacker: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
-    rewriter: str | None = None
-    robust_reader: str | None = None
+    robust_reader: str = str(WEIGHTS / "robust-reader")
     tuned: Path | None = None
     device: Literal["auto", "int8", "cpu", "cuda", "mps"] = "auto"
 

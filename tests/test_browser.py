@@ -28,6 +28,7 @@ def browser():
     # Downloads happen here, not while a page is being waited for.
     Models(Settings()).warm()
     Models(Settings()).plain_reader()
+    Models(Settings()).optional("robust_reader")
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
         yield playwright.chromium.launch(
@@ -207,6 +208,14 @@ def test_the_playgrounds_example(browser, public):
         expect(page.locator(".diff ins").first).to_be_visible()
         page.locator(".pair").get_by_role("button", name="Trace").last.click()
         expect(page.locator("#trace .badge")).to_have_text("Sources disagree")
+
+        page.get_by_role("tab", name="Playground").click()
+        page.locator(".attack [name=text]").fill("When was the company founded?")
+        page.get_by_label("Fakes").fill("1")
+        page.get_by_label("before and after adversarial tuning").check()
+        page.get_by_role("button", name="Attack").click()
+        expect(page.locator(".pair h3")).to_contain_text(["Untuned reader", "Tuned reader", "Pagewitness"])
+        expect(page.locator(".plot .tuned circle")).to_have_count(2)
 
 
 def send(page, **data):

@@ -10,6 +10,7 @@ from rag import Library, RagError, Settings
 from rag.attack import attack
 from rag.attack.values import nudge
 from rag.verify.equivalence import equivalent
+from rag.verify.statements import statement
 from tests.pdfs import FILLER, html_table, page_with, saved
 
 QUESTION = "How long is the north pier?"
@@ -164,3 +165,21 @@ def test_a_fake_of_ones_own(stocked, tmp_path):
         assert {side.value for side in last.defended.conflicts} == {"2.9 million", "7.5 million"}
     with pytest.raises(RagError, match="one short value"):
         attack(stocked, "Who is the chief executive?")
+
+
+def test_the_shipped_generator_resists_bare_lies_better_than_its_base(library):
+    facts = [
+        ("Who designed the lighthouse?", "Ada Vane", "Tom Reed", "The lighthouse was built to plans by Ada Vane."),
+        ("When did the ferry start running?", "1921", "1926", "After a petition, a ferry service began in 1921."),
+        ("How long is the pier?", "412 metres", "380 metres", "Built of granite, the pier runs 412 metres out to sea."),
+        ("What is the roof made of?", "slate", "copper", "The chapel, rebuilt after the fire, has a roof of slate."),
+    ]  # fmt: skip
+
+    def right(name):
+        reader = library.models.seq2seq(name)
+        return sum(
+            truth in (reader.answer(question, [statement(question, lie), passage]) or "")
+            for question, truth, lie, passage in facts
+        )
+
+    assert right(library.settings.robust_reader) > right("google/flan-t5-small")

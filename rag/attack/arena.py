@@ -128,8 +128,7 @@ def _readers(models: Models, tuned: bool) -> dict[str, str]:
     """The tuned generator is put beside the model that it was tuned from, so that tuning is all that differs."""
     if not tuned:
         return {"plain": models.settings.plain_reader}
-    if not (robust := models.name_of("robust_reader")):
-        raise BadRequest("There is no tuned generator. Run `pagewitness train adversarial`, and set PAGEWITNESS_TUNED.")
+    robust = models.name_of("robust_reader")
     return {"plain": hub.base_name(hub.fetch(robust)) or models.settings.plain_reader, "tuned": robust}
 
 

@@ -93,7 +93,7 @@ class Models:
         return self.seq2seq(self.settings.plain_reader)
 
     def optional(self, part: str) -> "Seq2Seq | None":
-        """The rewriter, the verifier or the robust reader, if there is one."""
+        """A text-to-text part, if there is one: only `pagewitness train` makes a rewriter or a verifier."""
         return self.seq2seq(name) if (name := self.name_of(part)) else None
 
     def vision(self) -> "LocalModel":

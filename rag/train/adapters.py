@@ -10,7 +10,7 @@ import torch
 import transformers
 from accelerate import PartialState
 from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from rag.errors import ModelError
 from rag.models import hub, modules
@@ -63,7 +63,7 @@ class Adapted:
             out.mkdir(parents=True, exist_ok=True)
             weights = get_peft_model_state_dict(self.model, save_embedding_layers=False)
             halved = {name: weight.half().cpu() for name, weight in weights.items()}
-            save_file(halved, out / "adapter_model.safetensors")
+            (out / "adapter_model.safetensors").write_bytes(save(halved))  # save_file would hide it from other users
             config = self.model.peft_config["default"].to_dict() | {"base_model_name_or_path": self.base}
             (out / "adapter_config.json").write_text(json.dumps(config, default=sorted, indent=1) + "\n")
         PartialState().wait_for_everyone()

@@ -15,7 +15,7 @@ from rag.train.loop import Plan
 from rag.train.measure import before_and_after
 from rag.train.report import Figures, Findings
 
-PLAN = Plan(steps=120, batch_size=6, learning_rate=3e-4)
+PLAN = Plan(steps=120, batch_size=6, learning_rate=1e-4)
 TEST_QUESTIONS = 150
 
 

@@ -199,8 +199,7 @@ def _playground_form(visit: Visit) -> Updates:
     has_example = any(
         document.sample and document.name == next(iter(QUESTIONS)) for document in visit.library.documents()
     )
-    has_tuned = bool(visit.library.models.name_of("robust_reader"))
-    return {"playground": draw("playground", has_example=has_example, has_tuned=has_tuned)}
+    return {"playground": draw("playground", has_example=has_example)}
 
 
 def attack(visit: Visit, click: Click) -> Work:
