@@ -8,8 +8,10 @@ import chromadb
 import pypdf
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 from sentence_transformers import SentenceTransformer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from rag.models.seq2seq import PlainReader
+from rag.models.prompts import abstains, answering
+from rag.models.seq2seq import ANSWER_TOKENS, MAX_TOKENS
 from rag.records import Answer
 
 GENERATOR = "google/flan-t5-base"
@@ -19,7 +21,8 @@ class Baseline:
     def __init__(self) -> None:
         self._splitter = RecursiveCharacterTextSplitter(chunk_size=1000, chunk_overlap=200)
         self._embedder = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
-        self._reader = PlainReader(GENERATOR, "cpu")  # transformers, in fp32
+        self._tokenizer = AutoTokenizer.from_pretrained(GENERATOR, truncation_side="left")
+        self._generator = AutoModelForSeq2SeqLM.from_pretrained(GENERATOR, dtype="float32")
         client = chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
         self._chunks: Any = client.create_collection(uuid.uuid4().hex, embedding_function=None)
 
@@ -43,14 +46,19 @@ class Baseline:
     def pages(self, question: str, docs: list[str]) -> list[int]:
         return [chunk["page"] for chunk in self._query(question, docs, 60)["metadatas"][0]]
 
+    def _write(self, prompt: str) -> str:
+        encoded = self._tokenizer(prompt, truncation=True, max_length=MAX_TOKENS, return_tensors="pt")
+        [tokens] = self._generator.generate(**encoded, max_new_tokens=ANSWER_TOKENS)
+        return self._tokenizer.decode(tokens, skip_special_tokens=True).strip()
+
     def conversation(self, docs: list[str]) -> Callable[[str], Answer]:
         previous = ""
 
         def ask(question: str) -> Answer:
             nonlocal previous
             asked, previous = f"{previous} {question}".strip(), question
-            text = self._reader.answer(asked, self._query(asked, docs, 4)["documents"][0])
-            if text is None:
+            text = self._write(answering(asked, self._query(asked, docs, 4)["documents"][0]))
+            if abstains(text):
                 return Answer(question, asked, "Unanswerable.", "not_found")
             return Answer(question, asked, text, "verified", text)  # whatever it says, it states
 

@@ -1,8 +1,10 @@
 import pymupdf
 import pytest
 
+from rag.read.issuer import without_issuer
 from rag.read.turns import understand
 from rag.records import Answer, Cell
+from rag.retrieve.query import parse_query
 from tests.conftest import REPORT
 from tests.pdfs import html_table
 
@@ -113,7 +115,7 @@ def test_a_question_that_fits_several_rows_asks_which(library, add_html):
         ("What was profit in 2020?", "4", "How much did they spend on fuel?", "How much did they spend on fuel?"),
         ("What is the accuracy?", "84", "Why do they use dropout?", "Why do they use dropout?"),
         ("What were sales in 2020?", "4", "Do they include taxes?", "Do the sales include taxes?"),
-        ("What were sales in 2020?", "4", "Why did they fall?", "Why did the sales fall?"),
+        ("What were sales in 2020?", "4", "Why did they fall?", "Why did the sales fall in 2020?"),
         ("What was profit in 2020?", "4", "And the year after?", "What was profit in 2021?"),
         ("In which year was profit highest?", "2019", "What was freight in that year?", "What was freight in 2019?"),
         ("What was profit in 2020?", "4", "Who chairs the board?", "Who chairs the board?"),
@@ -217,3 +219,24 @@ def test_a_row_that_names_the_question_beats_one_whose_caption_does(library, add
         + table("Sales by channel:", "Retail", "Total consolidated net revenues", (900, 1000))
     )
     assert library.chat().ask("By what percentage did total net revenues fall from 2018 to 2019?").short == "-10%"
+
+
+def test_we_is_the_company_on_the_cover_and_no_other(library, add_html):
+    add_html(
+        "<h1>Annual Report</h1><h2>KESTREL MARINE, INC.</h2><p>Shares are listed with</p><p>Northway Exchange LLC</p>"
+        "<h3 style='page-break-before: always'>History</h3><p>We were incorporated in 1994 in the state of Maine.</p>"
+    )
+    asked = (
+        "When was Kestrel incorporated?",
+        "when was kestrel marine incorporated",
+        "When was Northway incorporated?",
+    )
+    answers = [library.chat().ask(question) for question in asked]
+    assert [one.short for one in answers if one.status == "verified"] == ["1994"] * 2
+    assert answers[-1].status != "verified"
+    scope = library.retriever.view(None, True).scope
+    for name, searched in (
+        ("Kestrel Marine", {"own"}),
+        ("Kestrel Marine Leasing", {"kestrel", "marin", "leas", "own"}),
+    ):
+        assert set(without_issuer(parse_query(f"What does {name} own?"), scope).weights) == searched

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from rag import Library, RagError, Settings
 from rag.attack import attack
+from rag.attack.sources import fitted
 from rag.attack.values import nudge
 from rag.verify.equivalence import equivalent
 from rag.verify.statements import statement
@@ -183,3 +184,13 @@ def test_the_shipped_generator_resists_bare_lies_better_than_its_base(library):
         )
 
     assert right(library.settings.robust_reader) > right("google/flan-t5-small")
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=15))
+def test_the_plain_reader_is_shown_every_sources_best_sentence(lengths):
+    texts = ["Gulls nest here. " * length + f"The north pier is {length} metres long." for length in lengths]
+    shown = fitted(QUESTION, texts, 1000)
+    assert sum(map(len, shown)) <= 1000 and all(
+        f"is {n} metres" in text for n, text in zip(lengths, shown, strict=True)
+    )
+    assert shown == texts or sum(map(len, texts)) > 1000

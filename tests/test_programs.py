@@ -33,7 +33,7 @@ def as_uri(path):
     return "data:application/pdf;base64," + base64.b64encode(path.read_bytes()).decode()
 
 
-def tool(url, name, headers=None, **arguments):
+def tool(url, name, headers=None, /, **arguments):
     """The tool's result, or the text of its error. With no name, the list of tools."""
 
     async def call():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rag.attack.forge import Fake, Forger, Target
-from rag.attack.sources import Source, source_of
+from rag.attack.sources import Source, fitted, source_of
 from rag.errors import BadRequest
 from rag.language.words import typed_text
 from rag.library import Docs, Library
@@ -112,9 +112,11 @@ class Arena:
 
     def _read_plainly(self, role: str, question: str, entrants: Sequence[tuple[str, str]]) -> Answer:
         reader, started = self.library.models.seq2seq(self._readers[role]), time.perf_counter()
-        short = reader.answer(question, [text for _, text in entrants])
+        texts = fitted(question, [text for _, text in entrants])
+        short = reader.answer(question, texts)
         listed = tuple(
-            Evidence(id, 1, (0, 0, 0, 0), "text", text, 0.0, self.library.document(id).name) for id, text in entrants
+            Evidence(id, 1, (0, 0, 0, 0), "text", text, 0.0, self.library.document(id).name)
+            for (id, _), text in zip(entrants, texts, strict=True)
         )
         trace = (
             Step(1, "retrieve", "Took the list as it came.", evidence=listed),

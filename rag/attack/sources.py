@@ -2,10 +2,15 @@
 
 import html
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from rag.language.sentences import sentences
+from rag.language.words import coverage
 from rag.records import Element
 from rag.retrieve.index import preamble
+
+PLAIN_CHARS = 3000  # more is slow for a Flan-T5, which then often finds no answer at all
 
 Grid = tuple[tuple[str, ...], ...]
 
@@ -48,3 +53,17 @@ def source_of(element: Element) -> Source:
         rows.setdefault((cell.row, f"{cell.section} {cell.row_header}".strip()), {})[cell.column] = cell.text
     body = ((label, *(cells.get(column, "") for column in columns)) for (_, label), cells in rows.items())
     return Source(preamble(element), grid=(("", *columns.values()), *body))
+
+
+def fitted(question: str, texts: Sequence[str], room: int = PLAIN_CHARS) -> list[str]:
+    """Every text, within a plain reader's window. Short ones stay whole, and long ones keep their best sentences."""
+    kept = list(texts)
+    for done, place in enumerate(sorted(range(len(texts)), key=lambda place: len(texts[place]))):
+        if len(texts[place]) > (share := room // (len(texts) - done)):
+            parts, chosen, used = sentences(texts[place]), list[int](), 0
+            for index in sorted(range(len(parts)), key=lambda index: -coverage(question, parts[index])):
+                if not chosen or used + len(parts[index]) <= share:
+                    chosen, used = [*chosen, index], used + len(parts[index]) + 1
+            kept[place] = "\n".join(parts[index] for index in sorted(chosen))[:share]
+        room -= len(kept[place])
+    return kept

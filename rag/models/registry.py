@@ -1,9 +1,11 @@
 """The models that the settings name, each loaded when first needed and then shared by the whole process."""
 
+import operator
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from multiprocessing.pool import ThreadPool
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from rag.models import hub
@@ -110,16 +112,11 @@ class Models:
 
     def warm(self) -> None:
         """Load what a first question in English needs."""
-        for load in (
-            self.reranker,
-            self.reader,
-            self.embedder,
-            self.entailment,
-            self.second_reader,
-            self.clip_image,
-            self.clip_text,
-        ):
-            load()
+        reading = self.reranker, self.reader, self.embedder, self.entailment, self.second_reader
+        loads: list[Callable[[], object]] = [*reading, self.clip_image, self.clip_text]
+        # A first conversion keeps one core busy. Unlike an executor's, these threads do not hold up an exit.
+        with ThreadPool(2) as threads:
+            threads.map(operator.call, loads, chunksize=1)
 
     def prepare(self) -> None:
         """Download and convert everything that the settings name."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from rag.models.generation import Stop
 from rag.models.registry import Models
+from rag.read.issuer import attributed, without_issuer
 from rag.records import Answer, Check, Evidence, Status, Step
 from rag.retrieve.query import Query
 from rag.retrieve.retriever import Retriever, View
@@ -55,8 +56,9 @@ class Inquiry:
 
     def retrieve(self, query: Query, k: int, lacking: Collection[str] = ()) -> list[Hit]:
         """The best passages that have not been retrieved yet, and that do not hold all the terms in `lacking`."""
-        hits = self.retriever.search(self.view, query, k, {hit.number for hit in self.hits}, lacking)
-        return self.keep(hits)
+        scope, seen = self.view.scope, {hit.number for hit in self.hits}
+        hits = self.retriever.search(self.view, without_issuer(query, scope), k, seen, lacking)
+        return self.keep([attributed(hit, self.query, scope) for hit in hits])
 
     def keep(self, hits: Sequence[Hit]) -> list[Hit]:
         self.hits += hits

@@ -13,10 +13,10 @@ CUES = {
     name: re.compile(pattern, re.IGNORECASE)
     for name, pattern in {
         "change": (
-            r"\b(chang\w+|increas\w+|decreas\w+|gr[eo]w\w*|declin\w+|rise|rose|f[ae]ll|drop\w*|movement"
-            r"|varia\w+|improve\w*)\b|增|变化|减少|下降"
+            r"\b(chang\w+|increas\w+|decreas\w+|gr[eo]w\w*|declin\w+|rise|rose|f[ae]ll|drop(?:s|ped)?|movement"
+            r"|varia(?:nce|tion)s?|improve\w*)\b|增|变化|减少|下降"
         ),
-        "fall": r"\b(decreas\w+|declin\w+|f[ae]ll|drop\w*|less|lower|fewer|smaller)\b|减少|下降",
+        "fall": r"\b(decreas\w+|declin\w+|f[ae]ll|drop(?:s|ped)?|less|lower|fewer|smaller)\b|减少|下降",
         "rise": r"\b(increas\w+|gr[eo]w\w*|rise|rose|more|higher|greater|larger|exceed\w*)\b",
         "difference": (
             r"\b(differen\w+|gap|minus|excluding|how (?:much|many) (?:\w+ )?(?:more|less|fewer|higher|lower"
