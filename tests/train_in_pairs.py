@@ -4,11 +4,10 @@ import sys
 from pathlib import Path
 
 import torch
-from accelerate import PartialState
 
-from rag.train.loop import Plan, train
+from rag.train.loop import Plan, join_processes, train
 
-state, folder = PartialState(cpu=True), Path(sys.argv[1])
+state, folder = join_processes("cpu" if torch.accelerator.is_available() else "auto"), Path(sys.argv[1])
 model, seen = torch.nn.Linear(1, 1), []
 
 

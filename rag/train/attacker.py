@@ -112,6 +112,7 @@ def prefer(attacker: Adapted, preferences: Sequence[Preference], seed: int, chec
         logging_steps=1,
         save_steps=5,
         report_to="none",
+        log_level_replica="passive",
         seed=seed,
     )
     trainer = DPOTrainer(

@@ -4,15 +4,17 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, PartialState
 from accelerate.utils import DistributedDataParallelKwargs, set_seed
 from tqdm import tqdm
 from transformers import get_linear_schedule_with_warmup
 
+from rag.models.network import resolve_device
 from rag.train.precision import mixed_precision
 
 Item = TypeVar("Item")
@@ -22,6 +24,12 @@ Curve = list[dict[str, float]]  # those terms at each step
 CHECKPOINT_SECONDS = 20.0
 SORTED_TOGETHER = 12  # batches
 LOG_SECONDS = 2.0
+PATIENCE = timedelta(days=1)  # of the other processes, while the first indexes or measures
+
+
+def join_processes(device: str) -> PartialState:
+    """Unless accelerate is told that they are on the CPU, each process there takes itself for the only one."""
+    return PartialState(cpu=resolve_device(device) in ("cpu", "int8"), timeout=PATIENCE)
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,13 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
-from datetime import timedelta
-
-from accelerate import PartialState
 
 from rag.errors import BadRequest
 from rag.settings import Settings
 from rag.train.adversarial import train_adversarial
 from rag.train.data import Data, files_in, gather, is_pdf, read_questions
 from rag.train.job import Job
+from rag.train.loop import join_processes
 from rag.train.options import Options
 from rag.train.reader import train_reader
 from rag.train.report import Findings, Report
@@ -26,7 +24,6 @@ RECIPES: dict[str, Callable[[Job, Data], Findings]] = {
     "verifier": train_verifier,
     "adversarial": train_adversarial,
 }
-PATIENCE = timedelta(days=1)  # of the other processes, while the first indexes or measures
 
 
 def run_recipe(options: Options, settings: Settings) -> Report | None:
@@ -37,7 +34,7 @@ def run_recipe(options: Options, settings: Settings) -> Report | None:
         raise BadRequest("--test takes files of questions. Without it, some of the PDFs are held out.")
     cases = [case for file in files if not is_pdf(file) for case in read_questions(file)]
     tests = {f"{file.parent.name}/{file.name}": read_questions(file) for file in test_files}
-    state = PartialState(cpu=settings.device in ("cpu", "int8"), timeout=PATIENCE)
+    state = join_processes(settings.device)
     # A run's documents and vectors are its own, and have no place in a shared cache.
     job = Job(options, settings.model_copy(update={"chroma": None}), files + test_files)
     with closing(job.library):
