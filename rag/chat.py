@@ -5,12 +5,13 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rag.answer.checking import check_claims, claims_answer
+from rag.answer.respond import respond
 from rag.language.words import tidy, typed_text
 from rag.models.generation import Stop
 from rag.records import Answer, Partial, Step
 from rag.retrieve.retriever import Retriever
 from rag.store.conversations import Conversations
-from rag.verify.pipeline import check_claims, claims_answer, respond
 
 REMEMBERED_TURNS = 6
 
@@ -36,7 +37,7 @@ class Chat:
         return answer
 
     def stream(self, question: str, stop: Stop | None = None) -> Iterator[Step | Partial | Answer]:
-        """Each Step as it happens, a Partial as a larger model writes, and last the Answer.
+        """Each Step as it happens, a Partial as the language model writes, and last the Answer.
 
         Closing the iterator, or setting `stop` from another thread, stops the work.
         """

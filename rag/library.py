@@ -9,6 +9,7 @@ from typing import Self
 
 from filelock import FileLock
 
+from rag.answer.checking import check_claims
 from rag.chat import Chat
 from rag.errors import BadFile, BadRequest, ModelError, OverLimit, StorageError, UnknownId
 from rag.exports import cited_places
@@ -25,7 +26,6 @@ from rag.store.catalogue import Catalogue
 from rag.store.conversations import Conversations
 from rag.store.database import Database, storage_errors
 from rag.store.files import identify
-from rag.verify.pipeline import check_claims
 
 Docs = Sequence[str | Document] | str | Document | None
 

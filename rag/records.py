@@ -11,6 +11,13 @@ Box = tuple[float, float, float, float]
 
 Kind = Literal["text", "table", "figure"]
 Status = Literal["verified", "unverified", "conflict", "not_found", "clarify"]
+Form = Literal[
+    "value", "calculation", "yes or no", "list", "explanation", "overview", "picture",
+    "length", "exhibits", "mentions", "title", "authors", "greeting",
+]  # fmt: skip
+"""The form of reply that a question calls for."""
+Method = Literal["span", "cells", "vision", "written", "quoted", "file"]
+Marker = Literal["", "bullet", "number"]
 Stage = Literal["reading", "scanning", "embedding", "ready", "failed"]
 
 STAGE_NAMES = {
@@ -64,6 +71,7 @@ class Element:
     font_size: float = 0.0
     bold: bool = False
     unread_picture: bool = False  # pixels whose labels wait for OCR until the figure is retrieved
+    running_head: bool = False
 
     def boxes(self, start: int, end: int) -> tuple[Box, ...]:
         """The printed lines that hold text[start:end]."""
@@ -115,19 +123,34 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
+class Sentence:
+    """A sentence of a reply, or an item of its list. A quoted one knows its place."""
+
+    text: str
+    marker: Marker = ""
+    place: Evidence | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Candidate:
-    """One source's answer. MMCoQA ranks these by the sum of the three scores, each a log-probability."""
+    """One reader's answer. MMCoQA ranks these by the sum of the three scores, each a log-probability."""
 
     short: str | None
     text: str
     citations: tuple[Evidence, ...]
-    reader: str
+    reader: str  # its name, for people
     retrieval: float = 0.0
     modality: float = 0.0
     extraction: float = 0.0
     signals: dict[str, float] = field(default_factory=dict)  # what its reader saw, for the verifier
     context: str = ""  # the source as read, with its headings or table headers
     options: tuple[str, ...] = ()  # set when the question fits several things equally
+    method: Method = "span"
+    sentences: tuple[Sentence, ...] = ()  # of a written or quoted reply
+    working: str = ""  # the arithmetic that Python did
+    operands: tuple[str, ...] = ()  # the printed numbers that it started from
+    scale: float = 1.0  # of `short`, where a heading gives it
+    doubt: str = ""  # the reader's own reason why it may be wrong
 
     @property
     def score(self) -> float:
@@ -154,6 +177,7 @@ class Claim:
     verdict: Literal["supported", "contradicted", "not_found"]
     confidence: float  # that the evidence supports it
     evidence: Evidence | None = None
+    marker: Marker = ""  # if it is an item of a list
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +203,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Partial:
-    """As much of an answer as a larger model has written so far. It has not been checked."""
+    """As much of an answer as the language model has written so far. It has not been checked."""
 
     text: str
 
@@ -200,6 +224,7 @@ class Answer:
     nearest: tuple[Evidence, ...] = ()
     notes: tuple[str, ...] = ()
     id: str = ""
+    working: str = ""  # the arithmetic, which also opens `text`
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])

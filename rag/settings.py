@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from rag.errors import BadRequest
 
 APP = "pagewitness"
+DEFAULT_WRITER = "ibm-granite/granite-3.3-2b-instruct"
 WEIGHTS = Path(__file__).parent / "weights"
 
 
@@ -22,7 +23,7 @@ class Settings(BaseSettings):
     chroma: HttpUrl | None = None
     chroma_token: SecretStr = SecretStr("")
 
-    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embedder: str = "ibm-granite/granite-embedding-30m-english"
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     reader: str = "deepset/tinyroberta-squad2"
     second_reader: str = "deepset/roberta-base-squad2"
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     tuned: Path | None = None
     device: Literal["auto", "int8", "cpu", "cuda", "mps"] = "auto"
 
+    light: bool = False
     chat_model: str | None = None
     endpoint: str | None = None
     api_key: SecretStr = SecretStr("")

@@ -11,6 +11,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AutoTokenizer
 
 from rag.models import modules
+from rag.models.convert_decoder import convert_decoder
 from rag.models.hub import base_of
 
 
@@ -41,7 +42,7 @@ class HalfTable(torch.nn.Module):
         return self.table(ids).float()  # type: ignore[no-any-return]
 
 
-def convert_writer(folder: Path, out: Path) -> None:
+def convert_seq2seq(folder: Path, out: Path) -> None:
     """For CTranslate2, which has the decoding loop and cache that ONNX Runtime lacks."""
     from ctranslate2.converters import TransformersConverter
 
@@ -66,7 +67,9 @@ def _lay_out(source: Path, out: Path) -> None:
 
 def convert(role: str, folder: Path, out: Path) -> None:
     if role == "seq2seq":
-        return convert_writer(folder, out)
+        return convert_seq2seq(folder, out)
+    if role == "writer":
+        return convert_decoder(folder, out)
     loaded = modules.load(role, folder)
     for parent in list(loaded.module.modules()):
         for name, child in list(parent.named_children()):

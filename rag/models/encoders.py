@@ -53,6 +53,10 @@ class Reranker(TextModel):
         """Log-odds that each passage answers the question."""
         return spread(lambda passage: float(self._run(question, passage)[1][-1]), passages)
 
+    def knows(self, word: str) -> bool:
+        """Whether a word is common enough to be one token."""
+        return len(self.network.tokenizer.encode(word, add_special_tokens=False).ids) == 1
+
 
 @dataclass(frozen=True, slots=True)
 class Span:

@@ -1,17 +1,14 @@
 """Any OpenAI-compatible server. The only code that sends document text anywhere."""
 
 import base64
-import queue
 import re
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import openai
 
 from rag.errors import ModelError
-from rag.models.generation import SAMPLING_TEMPERATURE, ContextOverflow, Message, Stop
+from rag.models.generation import SAMPLING_TEMPERATURE, ContextOverflow, Message, Stop, in_thread
 from rag.settings import Settings
 
 _OVERFLOW = re.compile(r"(?i)context.{0,20}(?:length|size|window)|too (?:long|large|many tokens)|maximum.{0,20}tokens")
@@ -31,33 +28,15 @@ class Endpoint:
     def stream(
         self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
     ) -> Iterator[str]:
-        """The request runs in a thread, so that Stop works even while the server is silent."""
-        pieces: queue.SimpleQueue[str | Exception | None] = queue.SimpleQueue()
-        abandoned = threading.Event()
-
-        def fetch() -> None:
+        def fetch(_: Stop) -> Iterator[str]:
             try:
-                with self._request(messages, max_tokens, seed) as chunks:
+                with self._request(messages, max_tokens, seed) as chunks:  # closing it is what stops the server
                     for chunk in chunks:
-                        if abandoned.is_set():
-                            break  # closing the connection is what stops the server
-                        pieces.put((chunk.choices and chunk.choices[0].delta.content) or "")
-                pieces.put(None)
-            except Exception as error:  # raised again below, in the caller's thread
-                pieces.put(error)
+                        yield (chunk.choices and chunk.choices[0].delta.content) or ""
+            except Exception as error:  # from the client, its transport or its JSON parser
+                raise self._explained(error) from None
 
-        threading.Thread(target=fetch, daemon=True).start()
-        try:
-            while True:
-                stop.check()
-                with suppress(queue.Empty):
-                    if (piece := pieces.get(timeout=0.1)) is None:
-                        return
-                    if isinstance(piece, Exception):
-                        raise self._explained(piece) from None
-                    yield from filter(None, [piece])
-        finally:
-            abandoned.set()
+        return in_thread(fetch, stop)
 
     def _request(self, messages: Sequence[Message], max_tokens: int, seed: int | None) -> Any:
         def content(message: Message) -> Any:

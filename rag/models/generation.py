@@ -1,18 +1,23 @@
-"""What a model that writes text must offer. There are two: a local one, and an endpoint."""
+"""What a model that writes text must offer: the int8 decoder, a model run by transformers, or an endpoint."""
 
+import queue
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from rag.errors import ModelError, Stopped
 
+SAMPLING_TEMPERATURE = 0.8
+
 
 @dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user"]
+    role: Literal["system", "user", "assistant"]
     text: str
     images: tuple[bytes, ...] = ()  # JPEG
+    fixed: bool = False  # rules and examples, which open many prompts and are worth remembering
 
 
 class Stop(threading.Event):
@@ -38,4 +43,32 @@ class Generator(Protocol):
         ...
 
 
-SAMPLING_TEMPERATURE = 0.8
+def in_thread(produce: Callable[[Stop], Iterator[str]], stop: Stop) -> Iterator[str]:
+    """Stop is heard even while the model is silent, and a caller who pauses does not hold the model up.
+
+    `produce` is given a Stop of its own, which is set when nobody is listening any more.
+    """
+    pieces: queue.SimpleQueue[str | Exception | None] = queue.SimpleQueue()
+    abandoned = Stop()
+
+    def work() -> None:
+        try:
+            for piece in produce(abandoned):
+                abandoned.check()
+                pieces.put(piece)
+            pieces.put(None)
+        except Exception as error:  # raised again below, in the caller's thread
+            pieces.put(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        while True:
+            stop.check()
+            with suppress(queue.Empty):
+                if (piece := pieces.get(timeout=0.1)) is None:
+                    return
+                if isinstance(piece, Exception):
+                    raise piece from None
+                yield from filter(None, [piece])
+    finally:
+        abandoned.set()

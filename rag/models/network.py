@@ -50,8 +50,12 @@ def load_network(role: str, model: str, device: str, cache_folder: Path) -> Netw
     return _onnx(converted(role, model, cache_folder)) if device == "int8" else _torch(role, model, device)
 
 
+def converted_path(role: str, model: str, cache_folder: Path) -> Path:
+    return cache_folder / f"{role}-{hub.fingerprint(model, CONVERSION)}"
+
+
 def converted(role: str, model: str, cache_folder: Path) -> Path:
-    out = cache_folder / f"{role}-{hub.fingerprint(model, CONVERSION)}"
+    out = converted_path(role, model, cache_folder)
     if out.exists():
         return out
     folder = hub.fetch(model)

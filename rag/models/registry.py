@@ -1,19 +1,25 @@
 """The models that the settings name, each loaded when first needed and then shared by the whole process."""
 
 import operator
+import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import numpy as np
+
+from rag.errors import RagError
 from rag.models import hub
+from rag.models.decoder import Decoder, can_convert
 from rag.models.encoders import Embedder, Entailment, ImageEmbedder, Reranker, SpanReader
 from rag.models.fitted import Scorer, read_scorer
 from rag.models.generation import Generator
-from rag.models.network import CONVERSION, Network, converted, load_network, resolve_device
-from rag.settings import WEIGHTS, Settings
+from rag.models.network import CONVERSION, Network, converted, converted_path, load_network, resolve_device
+from rag.settings import DEFAULT_WRITER, WEIGHTS, Settings
 
 if TYPE_CHECKING:
     from rag.models.local import LocalModel
@@ -23,6 +29,7 @@ Model = TypeVar("Model")
 
 _loaded: dict[Hashable, Any] = {}
 _loading: defaultdict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+_delays: dict[str, str] = {}
 
 
 def _once(key: Hashable, load: Callable[[], Model]) -> Model:
@@ -101,14 +108,62 @@ class Models:
     def vision(self) -> "LocalModel":
         return self.local(self.settings.vision)
 
+    @property
+    def writer_name(self) -> str:
+        """Empty in light mode."""
+        return "" if self.settings.light else self.settings.chat_model or DEFAULT_WRITER
+
+    @property
+    def writer_delay(self) -> str:
+        """Why the app is answering without its writer for now. Empty if it is not."""
+        return _delays.get(self.writer_name, "")
+
+    def writer(self) -> Generator | None:
+        """It is waited for, unless `fetch_writer` is at work on it."""
+        return self._writer if self.writer_name and not self.writer_delay else None
+
     @cached_property
-    def generator(self) -> Generator | None:
-        """The larger model that writes answers, if the operator has set one."""
+    def _writer(self) -> Generator:
         if self.settings.endpoint:
             from rag.models.endpoint import Endpoint
 
             return Endpoint(self.settings)
-        return self.local(self.settings.chat_model) if self.settings.chat_model else None
+        name = self.writer_name
+        if folder := self._converted_writer():
+            return _once(("writer", folder), lambda: Decoder(folder))
+        return self.local(name)
+
+    def _converted_writer(self) -> Path | None:
+        """None for a writer that transformers must run."""
+        name, cache = self.writer_name, self.settings.model_cache
+        if resolve_device(self.settings.device) not in ("int8", "cpu"):
+            return None
+        convertible = converted_path("writer", name, cache).exists() or can_convert(hub.fetch(name))
+        return converted("writer", name, cache) if convertible else None
+
+    def fetch_writer(self, first: Callable[[], object]) -> None:
+        """For the app's background: does `first`, and then readies the writer. No question waits for its download."""
+        name = self.writer_name
+        is_here = self.settings.endpoint or converted_path("writer", name, self.settings.model_cache).exists()
+        if name and not is_here:
+            _delays[name] = "The language model is still being downloaded and prepared."
+        try:
+            first()
+            if name and self._writer:
+                _delays.pop(name, None)
+        except RagError as error:
+            if name in _delays:  # otherwise whoever asks first is told the same thing
+                _delays[name] = f"{error} Restart the app to try again."
+
+    def stored_vectors(self, texts: Sequence[str], english: bool) -> Path:
+        """A file of the vectors of texts that ship with the package, so that a command need not embed them again."""
+        path = self.settings.model_cache / f"{self.text_space(english)}-{hub.fingerprint('texts', texts)}.npy"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+                np.save(partial, self.embedder(english).embed(texts))
+            Path(partial.name).replace(path)
+        return path
 
     def warm(self) -> None:
         """Load what a first question in English needs."""
@@ -127,9 +182,10 @@ class Models:
         self.plain_reader()
         for part in ("rewriter", "verifier", "robust_reader"):
             self.optional(part)
-        for name in (settings.vision, self.name_of("attacker"), None if settings.endpoint else settings.chat_model):
-            if name:
-                hub.base_of(hub.fetch(name))
+        for name in (settings.vision, self.name_of("attacker")):
+            hub.base_of(hub.fetch(name))
+        if self.writer_name and not settings.endpoint and not self._converted_writer():
+            hub.base_of(hub.fetch(self.writer_name))
 
     def text_space(self, english: bool) -> str:
         """Vectors may be compared only within one space: one model, precision and preprocessing."""

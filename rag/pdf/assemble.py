@@ -13,6 +13,7 @@ from rag.records import Element, Line, Page, enclose
 MARGIN = 0.1  # of the page's height, at top and bottom
 SHORT = 260  # characters; a shorter paragraph joins its neighbours
 LONG = 950  # a longer one is split between sentences
+BOOKMARKED = 10_000  # the rank of a heading that the PDF's own outline names: above any size of type
 
 _NUMBERED = re.compile(
     r"(?i:(?:section|chapter|appendix|item|part|note)\s+\w{1,4}\b)|(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d+)+)\.?\s+(?![a-z])\w|[IVX]+\.\s"
@@ -28,7 +29,7 @@ class Heading:
 
     def reaches(self, page: int) -> bool:
         """One line of display type would otherwise head the rest of a brochure."""
-        return bool(_NUMBERED.match(self.text)) or page - self.page <= 2
+        return self.rank[0] > BOOKMARKED / 2 or bool(_NUMBERED.match(self.text)) or page - self.page <= 2
 
 
 @dataclass
@@ -76,8 +77,15 @@ def _pattern(element: Element) -> str:
     return re.sub(r"(?i)^\d{1,4}\b|\bpage \d+|\b\d{1,3}$", "#", element.text) + f"@{round(element.bbox[1] / 20)}"
 
 
-def passages(pages: Iterable[Page], found: Survey) -> Iterator[list[Element]]:
-    """Each page's passages, tables and figures, under their headings."""
+def _letters(title: str) -> str:
+    """An outline often leaves out a heading's number."""
+    return "".join(filter(str.isalpha, re.sub(r"^[A-Z\d][\dIVX.]*\s", "", title))).casefold()
+
+
+def passages(pages: Iterable[Page], found: Survey, bookmarks: Iterable[tuple[int, str, int]]) -> Iterator[list[Element]]:
+    """Each page's passages, tables and figures, under their headings. `bookmarks` are (level, title, page)."""
+    levels = {(page, _letters(title)): level for level, title, page in bookmarks if _letters(title)}
+    last_bookmarked = max((page for page, _ in levels), default=0)
     outline: list[Heading] = []
     previous: Element | None = None
     seen: set[str] = set()
@@ -99,11 +107,15 @@ def passages(pages: Iterable[Page], found: Survey) -> Iterator[list[Element]]:
 
         placed = []
         for element in _mend(body):
-            if rank := _heading_rank(element, found.body_size):
+            level = levels.pop((page.number, _letters(element.text[:300])), None) if element.kind == "text" else None
+            if rank := (BOOKMARKED, -level) if level else _heading_rank(element, found.body_size):
+                # Past the outline's end, its last entry says nothing of what follows.
+                outline = outline if page.number <= last_bookmarked + 2 else [x for x in outline if x.rank[0] < BOOKMARKED]
                 outline = [above for above in outline if above.rank > rank and above.reaches(page.number)]
                 outline.append(Heading(element.text, rank, page.number))
             placed.append((replace(element, headings=tuple(entry.text for entry in outline[-3:])), bool(rank)))
-        yield _group(placed) + _group([(element, False) for element in furniture])
+        heads = [replace(element, running_head=page.number > 1) for element in furniture]
+        yield _group(placed) + _group([(element, False) for element in heads])
 
 
 def _continue_table(table: Element, previous: Element) -> Element:

@@ -9,12 +9,13 @@ import pymupdf
 from PIL import Image
 
 from rag.errors import BadFile, PasswordNeeded
+from rag.language.words import tidy
 from rag.pdf.compose import plant, typeset
 from rag.pdf.glyphs import move
 from rag.pdf.page import parse_page, read_picture
 from rag.records import Box, Element, Page
 
-__all__ = ["admit", "highlight", "parse", "plant", "read_figure", "render", "typeset"]
+__all__ = ["admit", "highlight", "outline", "parse", "plant", "read_figure", "render", "typeset"]
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 
@@ -58,6 +59,12 @@ def admit(path: Path, name: str, password: str | None) -> int:
 def parse(path: Path, numbers: Sequence[int], with_ocr: bool) -> list[Page]:
     with _open(path) as document:
         return [parse_page(document[number - 1], with_ocr) for number in numbers]
+
+
+def outline(path: Path) -> list[tuple[int, str, int]]:
+    """The bookmarks, each as (level, title, page)."""
+    with _open(path) as document:
+        return [(level, tidy(title), page) for level, title, page in document.get_toc()]
 
 
 def read_figure(path: Path, figure: Element) -> Element:

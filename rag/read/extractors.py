@@ -11,7 +11,7 @@ from rag.read.tables.ratios import read_ratio
 from rag.read.tables.reader import read_cells
 from rag.read.tables.request import read_request
 from rag.read.text import read_text
-from rag.records import Candidate, Kind
+from rag.records import Candidate, Form, Kind
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit
 from rag.retrieve.shelf import Shelf
@@ -31,15 +31,17 @@ class Extractors:
         retrieval = min(0.0, hit.score - best) / TEMPERATURE
         return replace(candidate, retrieval=retrieval, modality=self.modality[kind or hit.element.kind])
 
-    def read(self, hits: Sequence[Hit], best: float, narrow: bool = False) -> list[Candidate]:
+    def read(self, hits: Sequence[Hit], best: float, form: Form) -> list[Candidate]:
         """Every source's answers, best first. `best` is the top retrieval score so far."""
         candidates, ranker = [], self._shelf.models.scorer("programs")
-        for hit in [] if narrow else hits:
+        for hit in hits:
             # Calculating is the table extractor's work, wherever the operands are printed.
             kind: Kind | None = "table" if hit.element.kind == "text" and self._request.wants(*CALCULATIONS) else None
             candidates += [self._scored(found, hit, best, kind) for found in read_cells(self._request, hit, ranker)]
-        if hits and not narrow and (ratio := read_ratio(self._request, hits, self._query.form)):
+        if hits and (ratio := read_ratio(self._request, hits, self._query.asked)):
             candidates.append(self._scored(ratio, hits[0], best, "table"))
+        if form == "yes or no":
+            return ranked([candidate for candidate in candidates if candidate.short in ("Yes", "No")])
 
         settled = any(candidate.extraction > math.log(0.8) and candidate.retrieval > -0.5 for candidate in candidates)
         leading = max((hit.score for hit in hits), default=0.0)
@@ -54,7 +56,7 @@ class Extractors:
             and hit.element.text
             and (hit.element.kind == "text" or (not settled and _is_wordy(hit)))
         ]
-        spans = read_text(self._query, worth_reading, self._shelf.models, narrow)
+        spans = read_text(self._query, worth_reading, self._shelf.models)
         candidates += [self._scored(found, hit, best) for hit, found in spans]
         return ranked(candidates)
 

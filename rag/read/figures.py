@@ -32,4 +32,5 @@ def look(query: Query, hit: Hit, crop: bytes, models: Models, stop: Stop) -> Can
         extraction=math.log(max(chance * TRUST, 1e-6)),
         signals={"printed": float(bool(printed))},
         context=full_text(element),
+        method="vision",
     )

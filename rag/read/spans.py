@@ -7,7 +7,6 @@ from rag.language.words import UNSPACED, stem, terms
 
 _WORD = re.compile(rf"\d+(?:[.,]\d+)+|[^\W_{UNSPACED}]+")
 _SIGN = re.compile(r"(?:[≥≤<>±~$€£] ?|(?<![\w%])[-−])+$")
-_ITEM = re.compile(r"\n(?:[•·▪■◦●○‣➢►]\s*|(?:[✓*o§-]|\(?\w{1,2}[.)])\s+)([^\n]+)")
 _LOOSE = " \n,;:.，。、•"
 
 
@@ -37,11 +36,3 @@ def bare(value: str, question: str) -> str:
         if re.fullmatch(r"\W?\d[\d.,]*%?(?: \w+)?", head) and last.isalpha() and stem(last.lower()) in terms(question)
         else value
     )
-
-
-def bulleted_list(text: str, first: int, last: int) -> tuple[str, Span] | None:
-    """The items and extent of the list that text[first:last] lies in or introduces."""
-    for run in re.finditer(f"(?:{_ITEM.pattern}){{2,}}", "\n" + text):
-        if run.start() <= last + 1 and first < run.end():
-            return "; ".join(item.rstrip(".;,") for item in _ITEM.findall(run[0])), (run.start(), run.end() - 1)
-    return None

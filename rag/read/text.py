@@ -11,7 +11,7 @@ from rag.language.words import coverage, is_english
 from rag.models.encoders import Span
 from rag.models.fitted import sigmoid
 from rag.models.registry import Models
-from rag.read.spans import bare, bulleted_list, whole_words
+from rag.read.spans import bare, whole_words
 from rag.records import Candidate
 from rag.retrieve.index import preamble
 from rag.retrieve.query import Query
@@ -19,12 +19,13 @@ from rag.retrieve.scope import Hit
 
 WINDOW_CHARS = 1000
 PREAMBLE_CHARS = 120
+BARE_WORDS = 4
+CLEAR_VALUE = 0.5  # the probability of a span
 MARGIN_SCALE = 3.0  # the reader is overconfident by about this factor
 
 _ASKS = re.compile(
     r"(?i)\b(?:what|which|who|whom|whose|where|when|why|how)\b|^(?:is|are|was|were|did|does|do|can|has|have|name|list)\b"
 )
-_PLURAL = re.compile(r"(?i)(?:what|which) (?:\w+ ){0,3}(?:are|were)\b|list\b")
 
 
 def as_question(text: str) -> str:
@@ -36,10 +37,9 @@ def as_question(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}?" if _ASKS.search(text) else f"What is the {text.removeprefix('the ')}?"
 
 
-def _window(hit: Hit, question: str, narrow: bool) -> tuple[int, int]:
-    """All of a passage; or the lines round its best match, if it is long or is being read again."""
-    text = hit.element.text
-    room = WINDOW_CHARS // (3 if narrow else 1)
+def _window(hit: Hit, question: str) -> tuple[int, int]:
+    """All of a passage; or the lines round its best match, if it is long."""
+    text, room = hit.element.text, WINDOW_CHARS
     if len(text) <= room:
         return 0, len(text)
     spans = sentence_spans(text)
@@ -51,13 +51,13 @@ def _window(hit: Hit, question: str, narrow: bool) -> tuple[int, int]:
     return spans[first][0], spans[last][1]
 
 
-def read_text(query: Query, hits: Sequence[Hit], models: Models, narrow: bool = False) -> list[tuple[Hit, Candidate]]:
+def read_text(query: Query, hits: Sequence[Hit], models: Models) -> list[tuple[Hit, Candidate]]:
     question = as_question(query.text)
     candidates = []
     for english in (True, False):
         # A few stray characters from OCR do not make a passage foreign.
         group = [hit for hit in hits if english == (query.english and is_english(hit.element.text + " a" * 20))]
-        passages = [_passage(hit, question, narrow) for hit in group]
+        passages = [_passage(hit, question) for hit in group]
         spans = models.reader(english).read(question, [passage[:2] for passage in passages]) if group else []
         for hit, span, (_, _, shift) in zip(group, spans, passages, strict=True):
             if span and (candidate := _candidate(hit, span, shift, query)):
@@ -65,9 +65,19 @@ def read_text(query: Query, hits: Sequence[Hit], models: Models, narrow: bool = 
     return candidates
 
 
-def _passage(hit: Hit, question: str, narrow: bool) -> tuple[str, int, int]:
+def value_in(sentence: str, question: str, models: Models) -> str | None:
+    """The few words of a written reply that answer the question."""
+    if len(sentence.split()) <= BARE_WORDS and is_english(sentence):
+        return sentence.rstrip(".")
+    [span] = models.reader(is_english(f"{question} {sentence}")).read(as_question(question), [(sentence, 0)])
+    if span is None or span.probability < CLEAR_VALUE:
+        return None
+    return bare(sentence[slice(*whole_words(sentence, span.start, span.end))], question) or None
+
+
+def _passage(hit: Hit, question: str) -> tuple[str, int, int]:
     """What the reader is shown, the length of its preamble, and the shift from its offsets to the element's."""
-    start, end = _window(hit, question, narrow)
+    start, end = _window(hit, question)
     lead = f"{about}. " if (about := preamble(hit.element)[-PREAMBLE_CHARS:]) else ""
     # Each replacement keeps the length, so that offsets still point into the element.
     body = without_orders(hit.element.text)[start:end].replace(" | ", " , ")
@@ -82,8 +92,6 @@ def _candidate(hit: Hit, span: Span, shift: int, query: Query) -> Candidate | No
     if not any(map(str.isalnum, short)):
         return None
     first, last = sentence_around(text, start, end)
-    if _PLURAL.match(query.text) and (listed := bulleted_list(text, first, last)):
-        short, (first, last) = listed
     citation = hit.quote(first, last)
     chance = span.probability * sigmoid(span.margin / MARGIN_SCALE)
     return Candidate(

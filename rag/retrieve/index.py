@@ -4,15 +4,18 @@ import hashlib
 import re
 import zlib
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 
 from rag.language.words import is_english, terms
 from rag.pdf.paragraphs import name_in_caption
 from rag.records import Element, Kind
+from rag.retrieve.navigation import Entry, entries_of, points_at_pages
 
 KINDS: tuple[Kind, ...] = ("text", "table", "figure")
 FOREIGN_SHARE = 0.15  # of a document's text; beyond it, the multilingual models take over
@@ -33,7 +36,8 @@ class PassageIndex:
     english: bool
     names: dict[str, list[int]]  # "table 2" -> its passages
     sections: dict[str, list[int]]  # heading -> its passages
-    labels: list[str] = field(default_factory=list)  # each page's printed number
+    labels: list[str]  # each page's printed number
+    asides: list[int]  # contents, indexes and running heads
     sizes: list[tuple[float, float]] = field(default_factory=list)
 
     def passage(self, number: int) -> Element:
@@ -70,7 +74,10 @@ def embedding_text(element: Element) -> str:
     return "; ".join(dict.fromkeys(label for label in labels if re.search(r"[^\W\d]{2}|\b(?:19|20)\d\d\b", label)))
 
 
-def build_index(elements: Iterable[Element]) -> PassageIndex:
+def build_index(elements: Iterable[Element], page_labels: Callable[[], list[str]]) -> PassageIndex:
+    """`page_labels` is called once all the elements have been read."""
+    heads: list[int] = []
+    listings: dict[int, list[Entry]] = {}
     passages: list[bytes] = []
     pages, kinds, ids, counts, ends = (array("I") for _ in range(5))
     names: dict[str, list[int]] = {}
@@ -88,9 +95,21 @@ def build_index(elements: Iterable[Element]) -> PassageIndex:
         for paragraph in element.text.split("\n") if element.kind == "text" else [element.caption]:
             if name := name_in_caption(paragraph):
                 names.setdefault(name, []).append(number)
+        if element.running_head:
+            heads.append(number)
+        elif entries := entries_of(element):
+            listings[number] = entries
         for heading in element.headings:
             sections.setdefault(heading, []).append(number)
     english = characters[False] <= FOREIGN_SHARE * characters.total()
-    return PassageIndex(
-        passages, bytes(pages), bytes(kinds), bytes(ids), bytes(counts), bytes(ends), english, names, sections
-    )
+    labels, bounds = page_labels(), [0, *ends]
+    position_of = {label: position for position, label in enumerate(labels, 1)}
+
+    def is_on_page(own: int, words: list[str], label: str) -> bool:
+        page = position_of.get(label, int(label))
+        printed = ids[bounds[bisect_left(pages, page)] : bounds[bisect_right(pages, page)]]
+        return page != own and set(map(term_id, words)) <= set(printed)
+
+    contents = [n for n, entries in listings.items() if points_at_pages(entries, partial(is_on_page, pages[n]))]
+    arrays = bytes(pages), bytes(kinds), bytes(ids), bytes(counts), bytes(ends)
+    return PassageIndex(passages, *arrays, english, names, sections, labels, heads + contents)

@@ -129,9 +129,13 @@ class Job:
                 outlines.append(replace(page, elements=()))
                 yield page
 
-        index = build_index(element for page in assemble.passages(noting(), found) for element in page)
-        sizes = [(page.width, page.height) for page in outlines]
-        index = replace(index, labels=[found.label(page) for page in outlines], sizes=sizes)
+        try:
+            bookmarks = self._in_worker("outline")
+        except workers.PdfFailure:  # the headings are then told by their type alone
+            bookmarks = []
+        elements = (element for page in assemble.passages(noting(), found, bookmarks) for element in page)
+        index = build_index(elements, lambda: [found.label(page) for page in outlines])
+        index = replace(index, sizes=[(page.width, page.height) for page in outlines])
         unscanned = sum(page.needs_ocr for page in outlines)
         warnings = _warnings(outlines)
         if not unscanned and not any(element.text for element in index):

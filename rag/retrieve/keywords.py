@@ -35,6 +35,10 @@ class Keywords:
         found = slice(self._ids.searchsorted(key), self._ids.searchsorted(key, side="right"))
         return self._passages[found], self._counts[found]
 
+    def uses(self, term: str) -> int:
+        """The number of passages that hold it."""
+        return len(self.postings(term)[0])
+
     def holding_all(self, terms: Sequence[str]) -> NDArray[np.bool_]:
         held = np.zeros(len(self._page_of), np.int8)
         for term in terms:
@@ -42,7 +46,7 @@ class Keywords:
         return np.asarray(held == len(terms))
 
     def rarity(self, term: str) -> float:
-        return _rarity(len(self.postings(term)[0]), len(self._page_of))
+        return _rarity(self.uses(term), len(self._page_of))
 
     def score(self, weights: Mapping[str, float]) -> tuple[Floats, Floats]:
         """Each passage's own score, and that of its page."""

@@ -1,10 +1,9 @@
 """What a question is about, and which places it points at: "page 7", "the cover", "Table 2", "section 3"."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rag.language.numbers import spell_digits, years
-from rag.language.sentences import sentences
 from rag.language.words import is_english, stem, terms
 from rag.pdf.paragraphs import CAPTION, caption_name
 
@@ -18,13 +17,6 @@ _NTH_THING = re.compile(rf"(?i)\b{_ORDINAL} (figure|table|chart)\b")
 _SECTION = re.compile(
     r"(?i)\b(?:(?:sub)?section|chapter|appendix|item|part|note|§)\s*(\d+(?:\.\d+)*[a-z]?|(?-i:[A-Z](?:\.\d+)*|[IVX]+))\b"
 )
-_ABOUT_FORM = re.compile(
-    r"(?i)^\W*(?:please\s+)?(?:(?:directly |just |only )?(?:answer|reply|respond|round|format|return"
-    r"|represent|express)\b"
-    r"|(?:write|give|provide|put|save|list|enumerate|show)\b.*\b(?:answer|format|integer|float"
-    r"|alphabetical|order|like|a list)\b"
-    r"|(?:the |your )answers? (?:should|must)|for example|e\.g\.|thanks?\b)"
-)
 _IN_DOCUMENT = re.compile(
     r"(?i),?\s*\b(?:according to|based on|in|from|within|throughout) (?:the|this|these) (?:entire |whole |given )?"
     r"(?:document|report|paper|article|pdf|file|slides?|deck|presentation|guide(?:book)?|manual"
@@ -33,10 +25,6 @@ _IN_DOCUMENT = re.compile(
 _VISUAL = re.compile(
     r"(?i)\b(?:fig(?:ure)?s?|charts?|graphs?|plots?|diagrams?|pictures?|photos?|photographs?|images?|maps?|logos?|icons?"
     r"|illustrations?|screenshots?|colou?r(?:s|ed)?|bars?|axis|legends?|depict\w*|flowchart)\b|图"
-)
-_FRONT_MATTER = re.compile(
-    r"(?i)\b(?:authors?|wrote|presenter|publish(?:ed|er)|plaintiffs?|defendants?|(?:title|date"
-    r"|name) of th(?:e|is) (?:document|report|paper|slides?|deck))\b"
 )
 _WEAK = frozenset(map(stem, "document report paper page slide list mention show give name describe".split()))
 
@@ -52,23 +40,27 @@ class Query:
     sections: tuple[str, ...]
     visual: bool
     tabular: bool
-    about_file: bool  # of the kind that a first page answers
-    form: str = ""  # the remarks on the form of the answer
+    asked: str  # in full
     stressed: str = ""  # the words that a revised query aims at
+    added: str = ""  # words that help the search, and are no part of the question
+
+    @property
+    def searched(self) -> str:
+        return f"{self.text} {self.added}".strip()
+
+    def also(self, text: str, weight: float) -> "Query":
+        weights = dict.fromkeys(terms(text), weight) | self.weights
+        return replace(self, weights=weights, added=f"{self.added} {text}".strip())
 
     @property
     def points_somewhere(self) -> bool:
         return bool(self.pages or self.positions or self.names or self.sections)
 
 
-def _sentences(question: str) -> list[str]:
-    return sentences(re.sub(r"\?(?=[A-Z])", "? ", question)) or [question]
-
-
 def substance(question: str) -> str:
-    """The question without "according to this report" or "answer as an integer"."""
-    first, *rest = _sentences(question)
-    text = " ".join([first, *(sentence for sentence in rest if not _ABOUT_FORM.match(sentence))])
+    """The question without "according to this report", or remarks after it such as "Round to one decimal"."""
+    asking, mark, remarks = question.rpartition("?")
+    text = asking + mark if len(terms(asking)) > 2 and len(terms(remarks)) > 1 else question
     bare = _IN_DOCUMENT.sub("", text).strip()
     return bare if terms(bare) else text
 
@@ -106,7 +98,6 @@ def parse_query(question: str) -> Query:
         tuple(names),
         tuple(match[0] for match in _SECTION.finditer(spelled)),
         visual=bool(_VISUAL.search(text)),
-        about_file=bool(_FRONT_MATTER.search(text)),
-        form=" ".join(filter(_ABOUT_FORM.match, _sentences(question)[1:])),
+        asked=question,
         tabular=bool(re.search(r"(?i)\btables?\b|表", text)),
     )

@@ -11,7 +11,7 @@ from rag.errors import UnknownId
 from rag.records import Document
 from rag.retrieve.indexer import Entry, Indexer, wait_for
 from rag.retrieve.query import Query
-from rag.retrieve.sampler import Sampler
+from rag.retrieve.sampler import Ranking, Sampler
 from rag.retrieve.scope import Hit, Scope
 from rag.retrieve.shelf import Shelf
 from rag.store.catalogue import Progress
@@ -87,6 +87,9 @@ class Retriever:
         allowed = ~view.scope.keywords.holding_all(list(lacking)) if lacking else np.ones(view.scope.size, bool)
         allowed[list(seen)] = False
         return self.sampler.sample(view.scope, query, k, view.embedded, allowed)
+
+    def rank(self, view: View, query: Query) -> Ranking:
+        return self.sampler.rank(view.scope, query, view.embedded, np.ones(view.scope.size, bool))
 
     def forget(self) -> None:
         with self._lock:

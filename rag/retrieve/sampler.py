@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,15 +20,16 @@ from rag.retrieve.scope import Hit, Scope
 from rag.retrieve.shelf import Shelf
 
 WEIGHTS = {
-    "keywords": 0.5,
-    "page keywords": 0.7,
-    "meaning": 0.7,
+    "keywords": 0.4,
+    "page keywords": 0.4,
+    "meaning": 1.3,
     "picture": 0.4,
     "pointed at": 12.0,
     "section": 1.0,
     "kind": 1.0,
     "statement": 3.0,
     "front": 1.0,
+    "aside": -20.0,
     "reranker": 0.5,
 }
 RERANKED = 10
@@ -58,27 +59,40 @@ def excerpt(element: Element, query: Query) -> str:
     return "\n".join([preamble(element)[:200], rows[0][:200], *(rows[index] for index in sorted(chosen)[1:])])
 
 
+@dataclass(frozen=True)
+class Ranking:
+    scope: Scope
+    signals: dict[str, Floats]
+    scores: Floats
+    order: NDArray[np.int64]
+
+    def hit(self, number: int) -> Hit:
+        named = {name: round(float(values[number]), 3) for name, values in self.signals.items() if values[number]}
+        return replace(self.scope.hit(number), score=float(self.scores[number]), signals=named)
+
+    def best(self, count: int) -> list[Hit]:
+        return [self.hit(number) for number in self.order[:count].tolist()]
+
+
 class Sampler:
     def __init__(self, shelf: Shelf, indexer: Indexer, weights: dict[str, float] = WEIGHTS) -> None:
         self.shelf, self.indexer, self.weights = shelf, indexer, weights
 
+    def rank(self, scope: Scope, query: Query, embedded: Sequence[bool], allowed: NDArray[np.bool_]) -> Ranking:
+        """The allowed passages, before any is reranked. `embedded` says which documents have their vectors yet."""
+        signals = self.signals(scope, query, embedded)
+        scores = np.asarray(sum(self.weights[name] * values for name, values in signals.items()))
+        numbers = np.flatnonzero(allowed)
+        return Ranking(scope, signals, scores, numbers[np.argsort(-scores[numbers], kind="stable")])
+
     def sample(
         self, scope: Scope, query: Query, k: int, embedded: Sequence[bool], allowed: NDArray[np.bool_]
     ) -> list[Hit]:
-        """The best `k` of the allowed passages. `embedded` says which documents have their vectors yet."""
+        """The best `k` of the allowed passages."""
         if not allowed.any():
             return []
-        signals = self.signals(scope, query, embedded)
-        rough = sum(self.weights[name] * values for name, values in signals.items())
-        rough = np.where(allowed, rough, -np.inf)
-        count = min(int(allowed.sum()), max(k, 20 * RERANKED))
-        best = np.argpartition(-rough, count - 1)[:count]
-        order = [int(number) for number in best[np.lexsort((best, -rough[best]))]]
-
-        def hit(number: int) -> Hit:
-            named = {name: round(float(values[number]), 3) for name, values in signals.items() if values[number]}
-            return replace(scope.hit(number), score=float(rough[number]), signals=named)
-
+        ranking = self.rank(scope, query, embedded, allowed)
+        hit, rough, order = ranking.hit, ranking.scores, ranking.order[: max(k, 20 * RERANKED)].tolist()
         pool = _shortlist(scope, query, order, RERANKED if allowed.all() else RERANKED // 2)
         ranked = self.rerank(query, [hit(number) for number in pool], scope.keywords.rarity)
         # What was not reranked follows in its own order, with scores that keep falling.
@@ -92,16 +106,18 @@ class Sampler:
         for _, passages in scope.sections(query):
             section[passages] = 3.0 if query.sections else 1.0
         wanted = [KINDS.index("figure")] * query.visual + [KINDS.index("table")] * query.tabular
+        pointed_at = scope.pointed_at(query)
         return {
             "keywords": standardise(by_passage),
             "page keywords": standardise(by_page),
             "meaning": self._meaning(scope, query, embedded),
             "picture": self._picture(scope, query, embedded),
-            "pointed at": scope.pointed_at(query),
+            "pointed at": pointed_at,
+            "aside": (scope.aside & (pointed_at == 0)).astype(np.float32),
             "section": section,
             "kind": np.isin(scope.kinds, wanted).astype(np.float32),
             "statement": _statements(scope, query),
-            "front": (scope.pages == 1).astype(np.float32) * (4.0 if query.about_file else 1.0),
+            "front": (scope.pages == 1).astype(np.float32),
         }
 
     def _similarity(self, scope: Scope, owners: Sequence[int], space: str, embed: Callable[[], Floats]) -> Floats:
@@ -125,7 +141,7 @@ class Sampler:
                 for i, index in enumerate(scope.indexes)
                 if embedded[i] and (index.english and query.english) == english
             ]
-            embed = partial(_embed, self.shelf.models.embedder, english, query.text)
+            embed = partial(_embed, self.shelf.models.embedder, english, query.searched)
             scores += self._similarity(scope, owners, self.indexer.text_space(english), embed)
         return scores
 
@@ -151,7 +167,7 @@ class Sampler:
         hits = [*self.with_labels(hits[:3], PICTURES_READ), *hits[3:]]
         texts = [excerpt(hit.element, query) for hit in hits]
         english = query.english and sum(map(is_english, texts)) > 0.7 * len(texts)
-        relevance = self.shelf.models.reranker(english).score(query.text, texts)
+        relevance = self.shelf.models.reranker(english).score(query.searched, texts)
         scored = [
             replace(
                 hit,

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from rag.language.words import coverage, terms
 from rag.models.network import Floats
 from rag.pdf.geometry import share_inside
+from rag.pdf.paragraphs import CAPTION, caption_name
 from rag.records import Box, Document, Element, Evidence, Kind, enclose
 from rag.retrieve.index import KINDS, PassageIndex
 from rag.retrieve.keywords import Keywords, column
 from rag.retrieve.query import Query
 
+DISCUSSED = 0.6  # how strongly "Figure 1" points at the text that refers to it
 TOPIC_SHARE = 0.08  # of a document's passages
 
 
@@ -68,6 +70,9 @@ class Scope:
         self.pages = column(indexes, "pages").astype(np.int64)
         self.kinds = column(indexes, "kinds")
         self.page_of = self.pages - 1 + np.cumsum([0, *(document.pages for document in documents)])[self.owner]
+        self.aside = np.zeros(self.size, bool)  # never an answer, unless its page is asked for
+        for start, index in zip(self.starts, indexes, strict=False):
+            self.aside[start + np.array(index.asides, np.int64)] = True
         self.keywords = Keywords(indexes, self.page_of)
 
     def hit(self, number: int) -> Hit:
@@ -95,6 +100,9 @@ class Scope:
             self.hit(passages.start + int(i))
             for i in np.flatnonzero(self.pages[passages.start : passages.stop] == page)
         ]
+
+    def holding(self, place: Evidence) -> Hit | None:
+        return next((hit for hit in self.on_page(place.doc_id, place.page) if hit.holds(place)), None)
 
     def front_matter(self, doc_id: str) -> str:
         """How a document opens, which says whose it is and of what year."""
@@ -155,4 +163,21 @@ class Scope:
             for name in query.names:
                 named = self.starts[owner] + np.array(index.names.get(name, []), np.int64)
                 strength[named] = 1.0
+        for name in query.names:
+            discussing = self._discussing(name)
+            strength[discussing] = strength[discussing].clip(DISCUSSED)
         return strength
+
+    def _discussing(self, name: str) -> list[int]:
+        """The passages that refer to a numbered figure or table."""
+        kind, number = name.split(" ", 1)
+        likely = self.keywords.holding_all(terms(name)) | self.keywords.holding_all(terms(f"{kind[:3]} {number}"))
+        hits = map(self.hit, np.flatnonzero(likely & ~self.aside)[:50].tolist())
+        return [hit.number for hit in hits if name in map(caption_name, CAPTION.finditer(hit.element.text))]
+
+    def lacks_place(self, query: Query) -> bool:
+        """Whether the question is about a page or numbered section that these documents neither have nor mention."""
+        if query.sections:
+            mentioned = any(self.keywords.holding_all(terms(section)).any() for section in query.sections)
+            return not mentioned and not self.sections(query)
+        return bool(query.pages) and not self.pointed_at(query).any()

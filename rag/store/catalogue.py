@@ -11,7 +11,7 @@ from rag.errors import UnknownId
 from rag.records import Document, Page
 from rag.store.database import Database
 
-PARSER = 1  # raise when rag.pdf or the passage index would give something else
+PARSER = 2  # raise when rag.pdf or the passage index would give something else
 
 Cached = TypeVar("Cached")
 

@@ -9,7 +9,7 @@ from rag.language.numbers import years
 from rag.language.words import coverage, terms, words
 from rag.models.fitted import sigmoid
 from rag.models.registry import Models
-from rag.records import Candidate, Check
+from rag.records import Candidate, Check, Claim, Evidence, Form
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Scope
 from rag.verify.conditions import missing_numbers
@@ -24,8 +24,6 @@ LEAST_TRUTH = 0.1
 WORDY = 0.5
 SURE_RIVAL = 0.8
 
-# A printed operand: not the 100 of a percentage, nor the count that an average divides by.
-_OPERAND = re.compile(r"(?<![\w.,])(?<!× )(?<!\) ÷ )\d[\d,.]*(?= [−+÷×=]|\))|(?<=\) ÷ )\d[\d,.]*(?= ×)")
 _OFFERS_CHOICE = re.compile(r"(?i)\bor\b|还是|^(?=.*\bwhich\b).*(?:,|\b(?:and|vs|versus)\b)")
 
 
@@ -35,8 +33,18 @@ class Judged:
     checks: tuple[Check, ...]
     features: dict[str, float]
     unmet: tuple[str, ...]  # the question's conditions that the source lacks
-    confidence: float
+    confidence: float | None  # where one was fitted
     offered: bool  # good enough to show, if only as a guess
+    claims: tuple[Claim, ...] = ()
+
+    @property
+    def chance(self) -> float:
+        return self.confidence or 0.0
+
+    @property
+    def places(self) -> tuple[Evidence, ...]:
+        """Those that its sentences were traced to, or else those that its reader gave."""
+        return tuple(claim.evidence for claim in self.claims if claim.evidence) or self.candidate.citations
 
     @property
     def verified(self) -> bool:
@@ -48,14 +56,14 @@ class Judged:
 
 
 def verdict_model(candidate: Candidate) -> str:
-    return "verdict-text" if "span" in candidate.reader else "verdict-cells"
+    return "verdict-text" if candidate.method == "span" else "verdict-cells"
 
 
 class Verifier:
     def __init__(self, query: Query, scope: Scope, models: Models) -> None:
         self._query, self._models, self._observer = query, models, Observer(query, scope, models)
 
-    def judge(self, candidate: Candidate, rivals: Sequence[Candidate]) -> Judged:
+    def judge(self, candidate: Candidate, rivals: Sequence[Candidate], form: Form = "value") -> Judged:
         unmet = self._observer.unmet(candidate)
         features = self._observer.features(candidate, rivals, unmet)
         missing = tuple(dict.fromkeys(item for items in unmet.values() for item in items))
@@ -63,7 +71,7 @@ class Verifier:
         covered = max(features["covered by source"], features.get("explained with caption", 0))
         references = references_check(covered, 5 * features["relevance"])
         conciseness = conciseness_check(candidate.short or "", self._query.text, LONGEST_VALUE)
-        if candidate.reader == "vision":  # there are no labelled figures to fit on, so it is held to the printed labels
+        if candidate.method == "vision":  # there are no labelled figures to fit on, so it is held to the printed labels
             confidence = features["extraction"] * (1.5 if features["printed"] else 1.0)
             basis = "the vision model's own estimate, scaled down"
             offered = confidence > 2 * GUESS and not unmet["year"] and not unmet["name"]
@@ -79,9 +87,11 @@ class Verifier:
         correctness = Check(
             "correctness",
             confidence,
-            VERIFIED_CELLS if "explained" in features else VERIFIED,
+            VERIFIED_CELLS if candidate.method == "cells" else VERIFIED,
             f"The chance that it is right is {round(confidence, 3):.0%} ({basis}).",
         )
+        if candidate.method == "span" and form in ("list", "explanation"):
+            correctness = Check("correctness", 0.0, VERIFIED, "The question calls for more than a few words.")
         truthfulness = truth_check(missing, features.get("contradicted", 0.0))
         checks = references, correctness, _citation_check(candidate), truthfulness, conciseness
         return Judged(candidate, checks, features, missing, confidence, offered)
@@ -111,12 +121,8 @@ def references_check(covered: float, relevance: float) -> Check:
 
 def _citation_check(candidate: Candidate) -> Check:
     short, cited = candidate.short or "", " ".join(place.text for place in candidate.citations)
-    if candidate.signals.get("calculated"):
-        working = candidate.text.partition("\n")[0]
-        operands = (
-            _OPERAND.findall(working) if candidate.reader != "financial ratio" else []
-        )  # its cells may be rescaled
-        absent = missing_numbers("; ".join(operands), cited)
+    if candidate.working:
+        absent = missing_numbers("; ".join(candidate.operands), cited)
         found = "Its operands stand in the cited place, and Python did the arithmetic."
     else:
         absent = missing_numbers(short, cited) or [short] * (coverage(re.sub(r"[\d.,]+", " ", short), cited) < 1)

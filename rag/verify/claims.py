@@ -154,22 +154,3 @@ def _clashes(claim: str, unit: Unit, features: Features) -> bool:
         return False
     rival_value = any(is_year(ours) == is_year(theirs) for ours in wrong for theirs in other_values)
     return bool(features["numbers absent"] and rival_value) or features["contradicted"] > CONTRADICTED
-
-
-def mark_claims(claims: Sequence[Claim]) -> tuple[str, tuple[Evidence, ...]]:
-    """The text with each claim's citation or fault marked in place, and the places that it cites."""
-    citations: list[Evidence] = []
-    sentences = []
-    for claim in claims:
-        marks = (
-            ""
-            if claim.verdict == "supported"
-            else " [contradicted]"
-            if claim.verdict == "contradicted"
-            else " [not found]"
-        )
-        if claim.evidence and claim.verdict != "not_found":
-            citations += [claim.evidence] * (claim.evidence not in citations)
-            marks += f" [{citations.index(claim.evidence) + 1}]"
-        sentences.append(claim.text + marks)
-    return " ".join(sentences), tuple(citations)

@@ -44,12 +44,7 @@ class Side:
 
     @property
     def citations(self) -> tuple[Evidence, ...]:
-        places = (
-            place
-            for one in self.readings
-            if one is self.best or one.confidence > 0.3
-            for place in one.candidate.citations
-        )
+        places = (place for one in self.readings if one is self.best or one.chance > 0.3 for place in one.places)
         distinct: dict[object, Evidence] = {}
         for place in places:
             distinct.setdefault((place.doc_id, place.page, place.bbox), place)
@@ -62,9 +57,7 @@ class Side:
 
 def _same_value(one: Judged, other: Judged) -> bool:
     first, second = one.candidate, other.candidate
-    return equivalent(
-        first.short or "", second.short or "", (first.signals.get("scale", 1.0), second.signals.get("scale", 1.0))
-    )
+    return equivalent(first.short or "", second.short or "", (first.scale, second.scale))
 
 
 def _source(reading: Judged) -> Evidence:
@@ -73,7 +66,7 @@ def _source(reading: Judged) -> Evidence:
 
 def weigh(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side:
     """The best supported side, holding the sides that truly dispute it as its rivals."""
-    ordered = sorted(readings, key=lambda one: (not one.verified, not one.offered, -one.confidence, one.candidate.text))
+    ordered = sorted(readings, key=lambda one: (not one.verified, not one.offered, -one.chance, one.candidate.text))
     sides: list[Side] = []
     for reading in ordered:
         if home := next((side for side in sides if _same_value(side.best, reading)), None):
@@ -168,7 +161,7 @@ def _contradict(one: Judged, other: Judged, rival: Side, winner: Side) -> bool:
             return False  # a filing repeats its row labels for each segment
         squarely = min(one.features["covered by citation"], other.features["covered by citation"]) > 0.9
         sure = all(_is_plausible(reading, CONVINCING) and not reading.unmet for reading in (one, other))
-        return sure and (alike >= TWIN or (squarely and kind_of(values[0]) != "words" and one.confidence > 0.5))
+        return sure and (alike >= TWIN or (squarely and kind_of(values[0]) != "words" and one.chance > 0.5))
     if alike >= TWIN and len(terms(frames[0])) > 2:
         return _is_plausible(one, FAINT)
     if ours.kind == "text" and _also_gives(one.candidate.context, values[1]):

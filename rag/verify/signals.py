@@ -8,7 +8,7 @@ from functools import partial
 
 from rag.language.numbers import find_numbers, spell_digits, years
 from rag.language.sentences import sentences
-from rag.language.words import coverage, terms, words
+from rag.language.words import coverage, is_english, terms, words
 from rag.models.fitted import sigmoid
 from rag.models.registry import Models
 from rag.read.tables.request import CUES
@@ -19,7 +19,6 @@ from rag.retrieve.scope import Scope
 from rag.verify.chain import passing_odds
 from rag.verify.conditions import DENIAL, NEGATION, missing_names, missing_quantities, missing_years, unit_named
 from rag.verify.equivalence import overlap
-from rag.verify.statements import statement
 
 LONGEST_VALUE = 30  # words
 WORTH_CHECKING = 0.25  # the reader's probability
@@ -53,12 +52,12 @@ class Observer:
 
     def is_unknown(self, text: str) -> bool:
         """Whether some word of it is in none of the documents."""
-        return any(not len(self._scope.keywords.postings(term)[0]) for term in terms(text))
+        return any(not self._scope.keywords.uses(term) for term in terms(text))
 
     def unmet(self, candidate: Candidate) -> dict[str, list[str]]:
         """What the question specifies and the source does not, by kind."""
         place, question, context = candidate.citations[0], self._question, candidate.context
-        in_prose = "span" in candidate.reader
+        in_prose = candidate.method == "span"
         local = _with_previous(place.text, context) if in_prose else context
         front = self._scope.front_matter(place.doc_id)
         negated = NEGATION.search(question)
@@ -85,7 +84,7 @@ class Observer:
         # The passage may hold the year while the cited sentence is about another.
         elsewhen = cited and not set(cited) & set(asked) and not years(candidate.short or "")
         missing = missing_years(self._question, context)
-        return missing or ([str(year) for year in asked] if elsewhen and "span" in candidate.reader else [])
+        return missing or ([str(year) for year in asked] if elsewhen and candidate.method == "span" else [])
 
     def _covered(self, text: str) -> float:
         held = set(terms(text))
@@ -96,13 +95,13 @@ class Observer:
     ) -> dict[str, float]:
         place, short, question = candidate.citations[0], candidate.short or "", self._question
         absent = self._worth.keys() - set(terms(candidate.context))
-        unknown = [term for term in absent if not len(self._scope.keywords.postings(term)[0])]
+        unknown = [term for term in absent if not self._scope.keywords.uses(term)]
         # Other documents' answers are weighed as conflicts, not as doubt about this reading.
         neighbours = [rival for rival in rivals if rival.citations[0].doc_id == place.doc_id]
         runner_up = max((rival.score for rival in neighbours if coverage(rival.short or "", short) < 0.5), default=-9.0)
         chance = math.exp(candidate.extraction)
         wants_number = bool(_EXPECTS_NUMBER.search(question))
-        features = {name: value for name, value in candidate.signals.items() if name != "scale"} | {
+        features = candidate.signals | {
             "extraction": chance,
             "extraction odds": 2 * _clip(math.log(chance / (1.001 - chance)), 6),
             "margin": 3 * _clip(candidate.signals.get("margin", 0.0), 15),
@@ -123,7 +122,7 @@ class Observer:
             f"by {candidate.reader}": 1.0,
             **{f"{kind} unmet": float(bool(missing)) for kind, missing in unmet.items()},
         }
-        if candidate.reader == "span" and chance > WORTH_CHECKING:
+        if candidate.method == "span" and is_english(question + place.text) and chance > WORTH_CHECKING:
             features |= self._second_opinions(candidate)
             if verifier := self._models.optional("verifier"):
                 odds = passing_odds(verifier, as_question(question), candidate)
@@ -135,7 +134,7 @@ class Observer:
         place, short, question = candidate.citations[0], candidate.short or "", as_question(self._question)
         premise = f"{place.section}. {_with_previous(place.text, candidate.context)}".lstrip(". ")
         with ThreadPoolExecutor(1) as thread:
-            entailing = thread.submit(self._models.entailment().judge, [(premise, statement(question, short))])
+            entailing = thread.submit(self._models.entailment().judge, [(premise, f"{question} {short}")])
             [span] = self._models.second_reader().read(question, [(premise, 0)])
         [(entailed, contradicted)] = entailing.result()
         other = premise[span.start : span.end] if span else ""

@@ -25,7 +25,7 @@ class _Missing(Exception):
     """A line that the ratio needs is not among the tables."""
 
 
-def read_ratio(request: Request, hits: Sequence[Hit], form: str) -> Candidate | None:
+def read_ratio(request: Request, hits: Sequence[Hit], in_full: str) -> Candidate | None:
     """Worked out from the tables of the best hit's document, unless one of them prints the ratio itself."""
     ratio = named_ratio(request.text)
     tables = [hit for hit in hits if hit.element.kind == "table" and hit.document.id == hits[0].document.id]
@@ -44,7 +44,7 @@ def read_ratio(request: Request, hits: Sequence[Hit], form: str) -> Candidate | 
         return None
     if not results:
         return None
-    sign = "%" * (ratio.factor == 100 or (bool(ratio.below) and bool(CUES["percent"].search(f"{request.text} {form}"))))
+    sign = "%" * (ratio.factor == 100 or (bool(ratio.below) and bool(CUES["percent"].search(in_full))))
     amounts = [amount * (100 if sign and ratio.factor == 1 else 1) for amount, _ in results]
     lines = [
         f"{year}: {working} = {format_number(amount)}{sign}"
@@ -68,6 +68,8 @@ def read_ratio(request: Request, hits: Sequence[Hit], form: str) -> Candidate | 
         extraction=math.log(CONFIDENCE),
         signals={"calculated": 1.0, "explained": 1.0, "explained with caption": 1.0, "row precision": 1.0},
         context=f"{re.search(f'(?i){ratio.asked}', request.text)[0]} ratio\n{operands}",  # type: ignore[index]
+        method="cells",
+        working="\n".join(lines),
     )
 
 

@@ -17,7 +17,7 @@ from rag.read.tables.programs import Program, programs
 from rag.read.tables.prose import prose_cells
 from rag.read.tables.request import Request
 from rag.read.tables.sheet import Sheet, Value
-from rag.read.tables.working import Result, execute, listing, name_of
+from rag.read.tables.working import Result, execute, listing, name_of, shown
 from rag.records import Candidate, Element, Evidence
 from rag.retrieve.index import preamble
 from rag.retrieve.scope import Hit
@@ -66,7 +66,6 @@ def read_cells(request: Request, hit: Hit, ranker: Scorer) -> list[Candidate]:
             )
         signals = {name: features[index][name] for name in _FOR_VERIFIER}
         signals |= {"none fits": float(chances[-1]), "calculated": float(result.amount is not None)}
-        signals["scale"] = 1.0 if result.short.endswith("%") else SCALES.get(sheet.unit(program.values[0]), 1.0)
         labels = [
             sheet.context,
             *(f"{value.row.section} {name_of(value)} {value.row.notes}" for value in program.values),
@@ -85,6 +84,10 @@ def read_cells(request: Request, hit: Hit, ranker: Scorer) -> list[Candidate]:
             signals=signals,
             context="\n".join([*labels, citation.text]),
             options=options,
+            method="cells",
+            working=result.working * (result.amount is not None),
+            operands=tuple(shown(value) for value in program.values if value.number and result.amount is not None),
+            scale=1.0 if result.short.endswith("%") else SCALES.get(sheet.unit(program.values[0]), 1.0),
         )
         candidates.append(candidate)
     return candidates

@@ -1,0 +1,172 @@
+"""MMCoQA's first step: a turn as it would stand alone.
+
+A turn that names no more than a period, a label of the last table or a calculation has its gaps filled from the last
+question. A language model rewrites any other, and is heeded only if it keeps to what was said.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from rag.language.numbers import YEAR, is_year, years
+from rag.language.words import coverage, is_english, terms
+from rag.models import prompts
+from rag.models.generation import Generator, Message, Stop
+from rag.models.registry import Models
+from rag.read.tables.request import label_terms, read_request
+from rag.records import Answer, Cell
+from rag.retrieve.scope import Hit
+
+if TYPE_CHECKING:
+    from rag.models.seq2seq import Seq2Seq
+
+LONGEST_TURN = 200  # characters; a longer one stands alone
+REWRITE_TOKENS = 60
+CALCULATIONS = ("change", "difference", "average", "sum", "total", "ratio", "percent")
+
+_RELATIVE_YEAR = re.compile(r"(?i)year (?:(before|earlier)|after|later)|(?:(previous|prior)|next|following) year|([前上]一年)")
+_FILLER = frozenset(terms("same two three one term now then ok okay about instead 那么 呢 年呢 那 年"))
+
+_RULES = """Rewrite the user's new message so that it can be understood without the conversation.
+Replace each pronoun or gap with what it refers to. Keep its meaning, its language and its own words.
+If it is about something new, repeat it unchanged. Never answer it."""
+_EXAMPLES = (
+    ("how long is the ferry covered by insurance", "Five years.", "and the crew?", "how long is the crew covered by insurance"),
+    ("who built the pier", "Marram Engineering built it.", "when?", "when did Marram Engineering build the pier?"),
+    ("what does a ticket cost", "£14.", "where is the head office", "where is the head office"),
+    ("which routes are there", "Alderhythe; Wendle; Holm", "how long is the second one", "how long is the Wendle route"),
+    ("how do i lock the screen", "Hold the side key.", "and the other way round?", "how do i unlock the screen"),
+    ("What was freight in 2021?", "11.8", "What caused its increase?", "What caused the increase in freight in 2021?"),
+    ("how many people commute by boat", "31%", "what about students", "how many students commute by boat"),
+    ("When was the fleet sold?", "1988", "why do they use diesel", "why do they use diesel"),
+    ("what did the firm buy", "It bought Holm Dredging.", "for how much", "for how much did the firm buy Holm Dredging"),
+)  # fmt: skip
+
+
+class Understood(NamedTuple):
+    question: str
+    only_cited: bool = False  # it is a calculation on what the last answers cited
+    in_doubt: bool = False  # it may still lean on the last turn
+
+
+def _stretch(question: str, wanted: frozenset[str] | set[str]) -> str:
+    """From the first of its words that is wanted to the last."""
+    found = [word for word in re.finditer(r"\w+", question) if wanted.intersection(label_terms(word[0]))]
+    return question[found[0].start() : found[-1].end()] if found else ""
+
+
+def _years_meant(turn: str, history: Sequence[Answer]) -> list[int]:
+    known = next(filter(None, (years(answer.understood) for answer in reversed(history))), [])
+    if not years(turn) and known and (relative := _RELATIVE_YEAR.search(turn)):
+        return [min(known) - 1 if any(relative.groups()) else max(known) + 1]
+    return years(turn)
+
+
+def _with_years(question: str, meant: Sequence[int]) -> str:
+    found = list(YEAR.finditer(question))
+    period = " and ".join(map(str, meant))
+    if not found:
+        return f"{question.rstrip('?？ ')} in {period}?"
+    if len(found) == len(meant):
+        remaining = iter(meant)
+        return YEAR.sub(lambda _: str(next(remaining)), question)
+    return question[: found[0].start()] + period + question[found[-1].end() :]
+
+
+def _calculation(turn: str, history: Sequence[Answer]) -> str:
+    """The turn, with what it is to be done on: the last subject in two periods, or the last two subjects."""
+    asked = [read_request(answer.understood) for answer in history if answer.status != "clarify"][-2:]
+    subjects = list(dict.fromkeys(_stretch(one.text, one.subject) for one in asked if one.subject))
+    if not subjects:
+        return ""
+    named = years(turn) or (asked[-1].years if len(asked[-1].years) > 1 else {y for one in asked for y in one.years})
+    if len(named) < 2 and len(subjects) == 2:
+        gap = f"for {subjects[0]} and {subjects[1]}" + "".join(f" in {year}" for year in named)
+    else:
+        period = f" between {min(named)} and {max(named)}" if len(named) > 1 and not years(turn) else ""
+        gap = f"for {subjects[-1]}{period}"
+    request = read_request(turn)
+    if request.wants("percent") and not request.wants("change", "difference", "ratio", "part of"):
+        return f"What is the percentage change {gap}?" if asked[-1].wants("change", "difference") else ""
+    return f"{turn.rstrip('?？. ')} {gap}?"
+
+
+def _swapped(turn: str, subject: set[str], last: str, cells: Sequence[Cell]) -> str:
+    """The last question with a row in place of its row, or a column in place of its column."""
+    asked = set(label_terms(last))
+    for side in ("row_header", "column_header", "section"):
+        labels = [set(label_terms(re.sub(r"\(.*?\)", "", getattr(cell, side)))) for cell in cells]
+        if any(subject <= label for label in labels):
+            old = max(labels, key=lambda label: (len(label & asked) / (len(label) or 1), len(label)))
+            if len(old & asked) >= len(old) / 2 and (stretch := _stretch(last, old)):
+                return last.replace(stretch, _stretch(turn, subject), 1)
+    return ""
+
+
+def filled_in(turn: str, history: Sequence[Answer], cells: Sequence[Cell] = ()) -> Understood | None:
+    """`cells` are those of the table that the last answer came from."""
+    last, meant = history[-1], _years_meant(turn, history)
+    request = read_request(_RELATIVE_YEAR.sub("", turn))
+    subject = set(request.subject) - _FILLER
+    if not subject and request.wants(*CALCULATIONS) and not request.wants("words", "which", "yes no"):
+        return Understood(question, only_cited=True) if (question := _calculation(turn, history)) else None
+    if request.cues - {"and", "total", "from to", "each"} and last.status != "clarify":
+        return None
+    question = last.understood
+    if subject:
+        question = _swapped(turn, subject, question, cells)
+        question = question or f"{last.understood.rstrip('?？ ')}: {turn}" * (turn in last.options)
+    if question and meant:
+        return Understood(_with_years(question, meant))
+    return Understood(question) if question and subject else None
+
+
+def is_faithful(reply: str, turn: str, history: Sequence[Answer]) -> bool:
+    """It adds next to nothing that was never said, and keeps the turn's numbers and most of its words."""
+    said = " ".join([turn, *(f"{answer.understood} {answer.text}" for answer in history)])
+    numbers = [{term for term in terms(text) if term[0].isdigit()} for text in (turn, reply, said)]
+    invented = {number for number in numbers[1] - numbers[2] if not is_year(number)}
+    new_words = set(terms(reply)) - set(terms(said))
+    keeps = numbers[0] <= numbers[1] and (coverage(turn, reply) >= 0.5 or len(terms(turn)) < 4)
+    return bool(terms(reply)) and keeps and not invented and len(new_words) <= 2 and len(reply) < 2 * LONGEST_TURN
+
+
+def _exchange(turns: Sequence[tuple[str, str]], message: str) -> str:
+    return "".join(f"Question: {question}\nAnswer: {answer}\n" for question, answer in turns) + f"New message: {message}"
+
+
+def _by_writer(turn: str, history: Sequence[Answer], writer: Generator, stop: Stop) -> str:
+    messages = [Message("system", _RULES, fixed=True)]
+    for question, answer, message, rewritten in _EXAMPLES:
+        messages.append(Message("user", _exchange([(question, answer)], message), fixed=True))
+        messages.append(Message("assistant", rewritten, fixed=True))
+    said = [(answer.understood, _gist(answer)) for answer in history[-2:]]
+    reply = "".join(writer.stream([*messages, Message("user", _exchange(said, turn))], REWRITE_TOKENS, stop))
+    return reply.rpartition("</think>")[2].strip().partition("\n")[0].strip('" ')
+
+
+def _gist(answer: Answer) -> str:
+    return ("; ".join(claim.text for claim in answer.claims) or answer.short or answer.text)[:240]
+
+
+def rewriting_prompt(turn: str, draft: str, history: Sequence[Answer]) -> str:
+    return prompts.rewriting(turn, draft, [(answer.understood, answer.short or "") for answer in history])
+
+
+def by_tuned_model(turn: str, draft: str, history: Sequence[Answer], model: "Seq2Seq") -> str:
+    reply = model.write(rewriting_prompt(turn, draft, history)) if is_english(draft) else draft
+    return reply if reply.endswith("?") and is_faithful(reply, turn, history) else draft
+
+
+def stand_alone(turn: str, history: Sequence[Answer], cited: Sequence[Hit], models: Models, stop: Stop) -> Understood:
+    if len(turn) > LONGEST_TURN:
+        return Understood(turn)
+    filled = filled_in(turn, history, cited[0].element.cells if cited else ())
+    if tuned := models.optional("rewriter"):
+        draft = filled or Understood(turn)
+        return draft._replace(question=by_tuned_model(turn, draft.question, history, tuned))
+    if filled:
+        return filled
+    if (writer := models.writer()) and is_faithful(reply := _by_writer(turn, history, writer, stop), turn, history):
+        return Understood(reply if terms(reply) != terms(turn) else turn)
+    return Understood(turn, in_doubt=len(terms(turn)) < 3)

@@ -1,0 +1,76 @@
+"""One question's work in progress: what has been retrieved, and the steps taken so far."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rag.answer.plan import Plan
+from rag.models.generation import Stop
+from rag.models.registry import Models
+from rag.read.issuer import attributed, without_issuer
+from rag.records import Evidence, Step
+from rag.retrieve.evidence import PASSAGES, ranked_pieces
+from rag.retrieve.pieces import Excerpt
+from rag.retrieve.query import Query
+from rag.retrieve.retriever import Retriever, View
+from rag.retrieve.sampler import PICTURES_READ
+from rag.retrieve.scope import Hit
+
+CITED_BEFORE = 2.0  # added to the score of a passage that the answer before a follow-up came from
+
+
+@dataclass
+class Inquiry:
+    plan: Plan
+    retriever: Retriever
+    view: View
+    stop: Stop
+    steps: list[Step] = field(default_factory=list)
+    hits: list[Hit] = field(default_factory=list)
+    round: int = 1
+    clock: float = field(default_factory=time.perf_counter)
+
+    @property
+    def models(self) -> Models:
+        return self.retriever.shelf.models
+
+    def step(self, name: Any, summary: str, **details: Any) -> Step:
+        """Record a step as having taken all the time since the last."""
+        self.stop.check()
+        started, self.clock = self.clock, time.perf_counter()
+        self.steps.append(Step(self.round, name, summary, round(self.clock - started, 3), **details))
+        return self.steps[-1]
+
+    def revise(self, summary: str) -> Step:
+        """The last step of a round that failed."""
+        step = self.step("revise", summary)
+        self.round += 1
+        return step
+
+    def retrieve(self, query: Query, k: int, lacking: Collection[str] = ()) -> list[Hit]:
+        """The best passages that have not been retrieved yet, and that do not hold all the terms in `lacking`."""
+        scope, seen = self.view.scope, {hit.number for hit in self.hits}
+        if self.plan.only_cited and not seen:
+            hits = self.retriever.sampler.rerank(query, self.plan.cited, scope.keywords.rarity)
+        else:
+            hits = self.retriever.search(self.view, without_issuer(query, scope), k, seen, lacking)
+        hits = [attributed(hit, self.plan.query, scope) for hit in hits]
+        self.hits += hits
+        return hits
+
+    def pieces(self, query: Query) -> list[Excerpt]:
+        """Of the best passages, best first."""
+        query = without_issuer(query, self.view.scope)
+        ranking, cited = self.retriever.rank(self.view, query), [hit.number for hit in self.plan.cited]
+        hits = [replace(hit, score=hit.score + CITED_BEFORE) for hit in map(ranking.hit, cited)]
+        if not (self.plan.only_cited and self.round == 1):
+            hits += [hit for hit in ranking.best(PASSAGES) if hit.number not in cited and not hit.signals.get("aside")]
+        hits[:3] = self.retriever.sampler.with_labels(hits[:3], PICTURES_READ)
+        return ranked_pieces(query, hits, self.models)
+
+    def retrieved(self, found: Sequence[Hit | Excerpt], how: str = "") -> Step:
+        places: list[Evidence] = [one.evidence() for one in found]
+        pages = len({(place.doc_id, place.page) for place in places})
+        summary = how or f"Found {len(found)} passage{'s' * (len(found) != 1)} on {pages} page{'s' * (pages != 1)}."
+        return self.step("retrieve", summary, evidence=tuple(places))

@@ -1,0 +1,70 @@
+"""Makes one record of a turn: the question as it stands alone, and the form of reply that it calls for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rag.answer.followups import stand_alone
+from rag.answer.forms import likely_forms, subject_of
+from rag.language.words import is_english, stem
+from rag.models.generation import Stop
+from rag.models.registry import Models
+from rag.records import Answer, Form
+from rag.retrieve.query import Query, parse_query
+from rag.retrieve.retriever import Retriever, View
+from rag.retrieve.scope import Hit
+from rag.retrieve.vocabulary import in_their_words
+
+EARLIER_WEIGHT = 0.4  # of the last question's words, in the search for a turn that could not be made to stand alone
+NEARBY = 100  # passages in which initials are looked for
+
+
+@dataclass(frozen=True)
+class Plan:
+    turn: str
+    understood: str
+    query: Query
+    form: Form = "value"
+    subject: tuple[str, ...] = ()  # its words, without those that only ask for the form
+    cited: tuple[Hit, ...] = ()  # by the answers that a follow-up leans on
+    only_cited: bool = False  # it asks for a calculation on those, and for nothing new
+    earlier: str = ""  # the last turn, where the question may still lean on it
+
+
+def is_greeting(turn: str, models: Models) -> bool:
+    return not subject_of(turn, "greeting") and likely_forms(turn, is_english(turn), models)[0] == "greeting"
+
+
+def _form_of(query: Query, view: View, models: Models) -> Form:
+    def fits(form: Form) -> bool:
+        subject = subject_of(query.text, form)
+        if form == "overview":  # of the whole, so it names nothing that is in only a part
+            named = [word for word in subject if view.scope.keywords.uses(stem(word))]
+            is_whole = all(any(view.scope.is_topic(one.id, word) for one in view.scope.documents) for word in named)
+            return is_whole and not query.points_somewhere
+        if form == "picture":
+            return query.visual or query.tabular
+        return form != "greeting" and (form != "mentions" or 0 < len(subject) < 4)
+
+    return next(filter(fits, likely_forms(query.text, query.english, models)))
+
+
+def make_plan(turn: str, history: Sequence[Answer], retriever: Retriever, view: View, stop: Stop) -> Plan:
+    models, scope = retriever.shelf.models, view.scope
+    cited = [hit for answer in history[:-3:-1] for place in answer.citations[:2] if (hit := scope.holding(place))]
+    cited = list({hit.number: hit for hit in cited}.values())
+    understood, only_cited, in_doubt = turn, False, False
+    if history and _form_of(parse_query(turn), view, models) not in ("overview", "length", "exhibits"):
+        understood, only_cited, in_doubt = stand_alone(turn, history, cited, models, stop)
+    leans = understood != turn or in_doubt
+
+    query = parse_query(understood)
+    if query.english:
+        understood, spelled = in_their_words(understood, scope, lambda: retriever.rank(view, query).best(NEARBY), models)
+        query = parse_query(understood).also(" ".join(spelled), 0.8)
+    if in_doubt:
+        query = query.also(history[-1].understood, EARLIER_WEIGHT)
+    form = _form_of(query, view, models)
+    earlier = f"Earlier question: {history[-1].understood}\nIts answer: {history[-1].text[:300]}" if in_doubt else ""
+    subject = tuple(subject_of(query.text, form))
+    plan = Plan(turn, understood, query, form, subject, earlier=earlier)
+    return replace(plan, cited=tuple(cited), only_cited=only_cited and bool(cited)) if leans else plan

@@ -1,0 +1,88 @@
+"""The six checks on a reply in sentences, whether a model wrote them or they are quoted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rag.language.words import coverage, terms
+from rag.models.registry import Models
+from rag.records import Candidate, Check, Claim, Sentence
+from rag.retrieve.query import Query
+from rag.retrieve.scope import Hit, Scope
+from rag.verify.checks import Judged, conciseness_check, quoted, references_check
+from rag.verify.claims import SUPPORTED, Unit, judge_claim, opinions_in, units_of
+from rag.verify.conditions import missing_names, missing_numbers, missing_years
+from rag.verify.equivalence import equivalent, kind_of, mentions
+
+PROSE_WORDS = 150
+
+
+class ProseVerifier:
+    """`query` is None for an overview, which has no question to be about."""
+
+    def __init__(self, query: Query | None, scope: Scope, models: Models) -> None:
+        self._query, self._scope, self._models = query, scope, models
+
+    def judge(self, candidate: Candidate, hits: Sequence[Hit], second_opinion: Judged | None) -> Judged:
+        units = units_of([hit for hit in hits if any(map(hit.holds, candidate.citations))])
+        claims = tuple(self._claim(sentence, candidate, units) for sentence in candidate.sentences)
+        places = [claim.evidence for claim in claims if claim.evidence] or list(candidate.citations)
+        unmet = self._unmet(candidate)
+        opinions = opinions_in(candidate.text, candidate.context)
+        checks = [
+            self._correctness(candidate, claims, second_opinion),
+            _citation_check(candidate, claims),
+            _truthfulness(claims, unmet),
+            Check("bias", float(not opinions), 1.0, f"Opinions that the sources lack: {quoted(opinions) or 'none'}."),
+            conciseness_check(candidate.text, self._query.text if self._query and claims else "", PROSE_WORDS),
+        ]
+        if self._query and candidate.citations:
+            relevance = max(9.0 if one.signals.get("pointed at") else one.signals.get("reranker", -9.0) for one in places)
+            checks.insert(0, references_check(coverage(self._query.text, candidate.context), relevance))
+        support = min((claim.confidence for claim in claims), default=1.0)
+        return Judged(candidate, tuple(checks), {"support": support}, unmet, None, True, claims)
+
+    def _claim(self, sentence: Sentence, candidate: Candidate, units: Sequence[Unit]) -> Claim:
+        if sentence.place:
+            stands = " ".join(sentence.place.text.split()).endswith(sentence.text)
+            return Claim(sentence.text, "supported" if stands else "not_found", stands, sentence.place, sentence.marker)
+        said = sentence.text
+        if candidate.short in ("Yes", "No"):
+            said = said.removeprefix(candidate.short).lstrip(".,! ") or said
+        return replace(judge_claim(said, units, self._models), text=sentence.text, marker=sentence.marker)
+
+    def _unmet(self, candidate: Candidate) -> tuple[str, ...]:
+        """The question's years and names that the evidence lacks."""
+        if not self._query:
+            return ()
+        documents = dict.fromkeys(place.doc_id for place in candidate.citations)
+        sources = " ".join([candidate.context, *map(self._scope.front_matter, documents)])
+        question = self._query.text
+        names = missing_names(question, sources, lambda name: any(self._scope.is_topic(id, name) for id in documents))
+        return (*missing_years(question, sources), *names)
+
+    def _correctness(self, candidate: Candidate, claims: Sequence[Claim], second_opinion: Judged | None) -> Check:
+        """True sentences may still not answer the question, so a value needs a second reader that finds the same."""
+        if candidate.doubt:
+            return Check("correctness", 0.0, SUPPORTED, candidate.doubt)
+        if second_opinion and (value := second_opinion.candidate.short):
+            by_value = candidate.short and kind_of(value) != "words"
+            if not (equivalent(candidate.short or "", value) if by_value else mentions(candidate.text, value)):
+                return Check("correctness", 0.0, SUPPORTED, f"Another reader found “{value}” instead.")
+        weakest = min((claim.confidence for claim in claims), default=1.0)
+        return Check("correctness", weakest, SUPPORTED, "The chance that its weakest sentence is supported.")
+
+
+def _citation_check(candidate: Candidate, claims: Sequence[Claim]) -> Check:
+    if absent := missing_numbers("; ".join(candidate.operands), candidate.context):
+        return Check("citation accuracy", 0.0, 1.0, f"Not in the cited place: {', '.join(absent)}.")
+    unplaced = sum(claim.evidence is None for claim in claims if terms(claim.text))
+    detail = f"{unplaced} of {len(claims)} sentences could not be traced to a place."
+    return Check("citation accuracy", 1 - unplaced / (len(claims) or 1), 1.0, detail)
+
+
+def _truthfulness(claims: Sequence[Claim], unmet: Sequence[str]) -> Check:
+    if unmet:
+        return Check("truthfulness", 0.0, 1.0, f"The sources do not mention {quoted(unmet)}.")
+    unsupported = sum(claim.verdict != "supported" for claim in claims)
+    detail = f"{unsupported} of {len(claims)} sentences could not be confirmed."
+    return Check("truthfulness", 1 - unsupported / (len(claims) or 1), 1.0, detail)

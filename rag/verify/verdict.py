@@ -1,0 +1,60 @@
+"""Which of the readings leads, and its status. No reader grants its own."""
+
+from collections.abc import Callable, Sequence
+
+from rag.records import Check, Status
+from rag.verify.checks import Judged
+from rag.verify.conflicts import Side, bias_check, weigh
+
+LIKELY = 0.5  # the confidence from which a quick reader's guess is worth setting beside the writer's reply
+
+
+def status_of(checks: Sequence[Check]) -> Status:
+    return "verified" if checks and all(check.passed for check in checks) else "unverified"
+
+
+def verdict(leader: Side | None) -> Status:
+    if leader is None:
+        return "not_found"
+    best = leader.best
+    if best.candidate.options and not best.unmet and best.features.get("explained with caption", 0) > 0.6:
+        return "clarify"
+    if not best.offered and leader.sources < 2 and not leader.rivals:
+        return "not_found"
+    return status_of(best.checks) if bias_check(leader).passed else "conflict"
+
+
+def quick_leader(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side | None:
+    values = [one for one in readings if one.candidate.method in ("span", "cells", "vision")]
+    return weigh(values, is_trusted) if values else None
+
+
+def leader_of(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side | None:
+    """A quick answer that is settled; else the writer's; else a quick guess; else a quotation."""
+    quick = quick_leader(readings, is_trusted)
+    if quick and verdict(quick) not in ("unverified", "not_found"):
+        return quick
+    written = [one for one in readings if one.candidate.method in ("written", "file")]
+    written.sort(key=lambda one: not one.verified)
+    seen = quick and quick.best.candidate.method == "vision" and quick.best.offered
+    if written and (written[0].verified or not seen):
+        return _with_dissent(written, is_trusted)
+    quotations = [one for one in readings if one.candidate.method == "quoted" and one.offered]
+    if quotations and not (quick and verdict(quick) == "unverified" and (seen or quick.best.chance >= LIKELY)):
+        return Side(quotations[:1])
+    return quick
+
+
+def _with_dissent(written: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side:
+    """Documents are asked apart for a yes or a no, and may differ."""
+    sides: dict[str | None, Side] = {}
+    for one in written:
+        if one is written[0] or (one.candidate.short in ("Yes", "No") and one.verified):
+            side = sides.setdefault(one.candidate.short, Side([]))
+            side.readings.append(one)
+            side.sources = len({reading.candidate.citations[0].doc_id for reading in side.readings if reading.places})
+            side.weight = side.sources
+            side.trusted = side.trusted or any(is_trusted(place.doc_id) for place in one.places)
+    first, *others = sorted(sides.values(), key=lambda side: (not side.trusted, -side.weight))
+    first.rivals = others if {"Yes", "No"} == sides.keys() else []
+    return first
