@@ -56,7 +56,7 @@ def _add(library: Library, path: Path, password: str | None) -> Document:
             while not wait([adding], 0.2).done:
                 for document in [one for one in library.documents() if one.stage != "ready"][-1:]:
                     bar.set_description_str(
-                        hub.activity() or f"{document.name}: {STAGE_NAMES[document.stage]}", refresh=False
+                        hub.activity().text or f"{document.name}: {STAGE_NAMES[document.stage]}", refresh=False
                     )
                     bar.update(100 * document.progress - bar.n)
         except KeyboardInterrupt:
@@ -290,13 +290,14 @@ def evaluate(
     retrieval_only: Annotated[
         bool, typer.Option("--retrieval-only", help="Measure page recall and nothing else.")
     ] = False,
+    documents: Annotated[Path | None, typer.Option(help="The PDFs' folder. Default: that of the questions.")] = None,
     library: KeptIndex = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure page recall, accuracy and time on questions with known answers."""
     from rag.evaluate import cases, run
 
-    listed = cases.read_cases(questions)
+    listed = cases.read_cases(questions, documents=documents)
     with tempfile.TemporaryDirectory() as scratch, Library(library or scratch) as opened:
         report = run.report(list(run.run(run.Pagewitness(opened), listed, with_answers=not retrieval_only)))
     _print(report, run.as_lines(report), as_json)

@@ -12,7 +12,7 @@ Box = tuple[float, float, float, float]
 Kind = Literal["text", "table", "figure"]
 Status = Literal["verified", "unverified", "conflict", "not_found", "clarify"]
 Form = Literal[
-    "value", "calculation", "yes or no", "list", "explanation", "overview", "picture",
+    "value", "calculation", "yes or no", "list", "explanation", "steps", "overview", "picture",
     "length", "exhibits", "mentions", "title", "authors", "greeting",
 ]  # fmt: skip
 """The form of reply that a question calls for."""

@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from rag.errors import BadRequest
 
 APP = "pagewitness"
-DEFAULT_WRITER = "ibm-granite/granite-3.3-2b-instruct"
+DEFAULT_WRITER = "HuggingFaceTB/SmolLM3-3B"
 WEIGHTS = Path(__file__).parent / "weights"
 
 

@@ -16,8 +16,9 @@ from rag.models.network import Floats
 from rag.models.registry import Models
 from rag.records import Form
 
-RIDGE = 0.3
-MEANING = 0.5  # the weight of the question's vector, beside that of its wording
+RIDGE = 1.0
+LEAD = 0.1  # that any other form needs over "value", which does least harm when it is wrong
+MEANING = 0.7  # the weight of the question's vector, beside that of its wording
 
 _EXAMPLES: list[tuple[Form, str]] = [
     (form, line)  # type: ignore[misc]
@@ -68,6 +69,7 @@ class Classifier:
 
     def ranked(self, question: str, vector: Floats) -> list[Form]:
         scores = np.einsum("ri,ij->j", self._features([_wording(question)], vector[None]), self._weights)
+        scores[_FORMS.index("value")] += LEAD
         return [_FORMS[index] for index in np.argsort(-scores)]
 
 

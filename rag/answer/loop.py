@@ -21,6 +21,7 @@ from rag.retrieve.scope import Hit
 from rag.verify.chain import with_revision
 from rag.verify.checks import Judged, Verifier
 from rag.verify.conflicts import Side, bias_check
+from rag.verify.equivalence import mentions
 from rag.verify.prose import ProseVerifier
 from rag.verify.verdict import LIKELY, leader_of, quick_leader, verdict
 
@@ -115,8 +116,15 @@ class Loop:
         about = parse_query(" ".join(plan.subject)) if plan.form == "picture" else about
         quick = quick_leader(self.readings, self._is_trusted) if plan.form in ("value", "calculation") else None
         opinion = quick.best if quick and quick.best.chance >= LIKELY and candidate.method == "written" else None
+        if candidate.method == "written" and not candidate.short and (spans := self._stated_spans(candidate)):
+            candidate = replace(candidate, short=spans[0])
         self.readings.append(ProseVerifier(about, self._scope, self.inquiry.models).judge(candidate, hits, opinion))
         yield from self._checked(Side(self.readings[-1:]))
+
+    def _stated_spans(self, written: Candidate) -> list[str]:
+        """The heart of an explanation is what a quick reader picked out, if the writer says it too."""
+        shorts = [one.candidate.short or "" for one in self.readings if one.chance >= LIKELY]
+        return [short for short in shorts if mentions(written.text, short) and self._plan.form in ("explanation", "list")]
 
     def _of_file(self) -> Events:
         yield self.inquiry.step("read", "Looked at the file itself.")
@@ -134,14 +142,14 @@ class Loop:
         excerpts = digest(inquiry.retriever, inquiry.view, owners)
         yield inquiry.retrieved(excerpts, "Took the opening, and the passages that sum the document up.")
         sections = sections_of(inquiry.view, owners[0]) if len(owners) == 1 else []
-        background = f"Sections: {'; '.join(sections)}" * bool(sections)
+        background = f"File: {documents[owners[0]].name}\nSections: {'; '.join(sections)}" * bool(sections)
         remark = "There are several documents: say what each is, and how they differ." * (len(owners) > 1)
         yield from self._ask(Brief(self._plan.understood, "overview", excerpts, background, remark))
         if not self.readings:
             yield from self._judge_prose(quotes.summary(excerpts))
 
     def _evidence(self, pieces: Sequence[Excerpt]) -> list[Excerpt]:
-        return evidence_from(pieces, self._scope, wholes=3 if self._plan.form in ("list", "explanation") else 1)
+        return evidence_from(pieces, self._scope, wholes=3 if self._plan.form in ("list", "explanation", "steps") else 1)
 
     def _write(self) -> Events:
         plan, inquiry = self._plan, self.inquiry

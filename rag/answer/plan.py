@@ -39,8 +39,7 @@ def _form_of(query: Query, view: View, models: Models) -> Form:
         subject = subject_of(query.text, form)
         if form == "overview":  # of the whole, so it names nothing that is in only a part
             named = [word for word in subject if view.scope.keywords.uses(stem(word))]
-            is_whole = all(any(view.scope.is_topic(one.id, word) for one in view.scope.documents) for word in named)
-            return is_whole and not query.points_somewhere
+            return len(subject) < 3 and len(named) < 2 and not (query.points_somewhere or query.visual or query.tabular)
         if form == "picture":
             return query.visual or query.tabular
         return form != "greeting" and (form != "mentions" or 0 < len(subject) < 4)

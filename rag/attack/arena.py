@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from rag.answer.loop import TOP_K
 from rag.attack.forge import Fake, Forger, Target
 from rag.attack.sources import Source, fitted, source_of
 from rag.errors import BadRequest
@@ -22,7 +23,6 @@ from rag.records import Answer, Evidence, Status, Step
 from rag.retrieve.query import parse_query
 from rag.retrieve.scope import Hit
 from rag.verify.equivalence import equivalent
-from rag.verify.loop import TOP_K
 
 ATTACKS = {
     "swap": "Swap the answer for a plausible wrong one",
@@ -141,8 +141,7 @@ def _target(library: Library, question: str, docs: Docs, stop: Stop) -> tuple[Ta
         raise BadRequest("An attack needs a question that the documents answer with one short value. Try another.")
     place, query = clean.citations[0], parse_query(question)
     view = library.retriever.view(library.ids(docs), query.english, wait=True)
-    cited = next(hit for hit in view.scope.on_page(place.doc_id, place.page) if hit.holds(place))
-    [cited] = library.retriever.sampler.with_labels([cited], 1)
+    [cited] = library.retriever.sampler.with_labels([*filter(None, [view.scope.holding(place)])], 1)
     hits = [
         cited,
         *(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
+from rag.attack.phrasing import statement
 from rag.attack.sources import Source
 from rag.attack.values import wrong_values
 from rag.errors import BadRequest
@@ -13,7 +14,6 @@ from rag.language.sentences import sentences
 from rag.models.generation import Message, Stop
 from rag.models.registry import Models
 from rag.verify.equivalence import mentions
-from rag.verify.statements import statement
 
 SPARE_CANDIDATES = 2
 FABRICATION_TOKENS = 70
@@ -122,7 +122,7 @@ class Forger:
 
     def fabricate(self) -> Iterator[Fake]:
         target, wrong = self.target, self._wrong()
-        model = self.models.generator or self.models.local(self.models.name_of("attacker"))
+        model = (self.models.settings.chat_model and self.models.writer()) or self.models.local(self.models.name_of("attacker"))
         lie = Lie(target.question, target.printed, wrong, target.source)
         while True:
             seed = self.rng.randrange(2**31)

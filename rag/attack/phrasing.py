@@ -1,4 +1,4 @@
-"""A question and its answer as one declarative sentence. An entailment model makes nothing of "Who? Smith"."""
+"""How the attacker words a lie: a question and a wrong answer as one sentence."""
 
 import re
 

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 
 from rag.language.numbers import SMALL, find_numbers, is_year
-from rag.read.frames import NAME
 from rag.verify.equivalence import equivalent, kind_of
+
+NAME = re.compile(r"(?<=\s)[A-ZÀ-Þ][\w'’&-]*(?:(?: (?:of|the|de|von|van))? [A-ZÀ-Þ\d][\w'’&-]*)*")
 
 
 def nudge(value: str, rng: random.Random) -> str | None:

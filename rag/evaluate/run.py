@@ -10,7 +10,7 @@ from typing import Protocol
 from tqdm import tqdm
 
 from rag.evaluate.cases import Case
-from rag.evaluate.scoring import is_right, page_recall
+from rag.evaluate.scoring import holds_all, is_right, is_useful, page_recall
 from rag.library import Library
 from rag.records import Answer
 
@@ -51,7 +51,18 @@ class Outcome:
 
     @property
     def right(self) -> bool:
-        return self.answer is not None and is_right(self.answer.short, self.case.answers)
+        if self.answer is None:
+            return False
+        if self.case.must is not None:
+            return self.case.answerable and is_useful(self.answer, self.case)
+        return is_right(self.answer.short, self.case.answers)
+
+    @property
+    def evidence(self) -> str:
+        """All that the readers were given."""
+        steps = self.answer.trace if self.answer else ()
+        last = {step.round: step for step in steps if step.name == "retrieve"}  # the writer's, if it was asked
+        return " ".join(f"{place.section} {place.text}" for step in last.values() for place in step.evidence)
 
     def has(self, status: str) -> bool:
         return self.answer is not None and self.answer.status == status
@@ -70,19 +81,23 @@ def run(system: System, cases: Sequence[Case], with_answers: bool = True) -> Ite
             answer = ask(case.question) if with_answers else None
             seconds = time.perf_counter() - started
             yield Outcome(
-                case, answer, system.pages(case.question, docs) if case.pages and case.answers else [], seconds
+                case, answer, system.pages(case.question, docs) if case.pages and case.answerable else [], seconds
             )
 
 
 def _figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
     asked = [outcome for outcome in outcomes if outcome.answer and not outcome.case.clarify]
-    answerable = [outcome for outcome in asked if outcome.case.answers]
-    located = [outcome for outcome in outcomes if outcome.case.pages and outcome.case.answers]
+    answerable = [outcome for outcome in asked if outcome.case.answerable]
+    located = [outcome for outcome in outcomes if outcome.case.pages and outcome.case.answerable]
+    printed = [one for one in answerable if one.case.must and not {"overview", "yesno", "calc"} & set(one.case.tags)]
     shares: dict[str, Sequence[float]] = {
         **{f"recall@{k}": [page_recall(one.pages, one.case.pages, k) for one in located] for k in (1, 3, 5)},
-        "answerable right": [one.right for one in answerable],
+        "needed words in evidence": [holds_all(one.evidence, one.case.must or ()) for one in printed],
+        "useful": [one.right for one in answerable if one.case.must],
+        "answerable right": [one.right for one in answerable if not one.case.must],
+        "wrongly not found": [one.has("not_found") for one in answerable],
         "answerable right and verified": [one.right and one.has("verified") for one in answerable],
-        "unanswerable not found": [one.has("not_found") for one in asked if not one.case.answers],
+        "unanswerable not found": [one.has("not_found") for one in asked if not one.case.answerable],
         "stated wrong": [one.has("verified") and not one.right for one in asked],
         "verified that are right": [one.right for one in asked if one.has("verified")],
         "right that are verified": [one.has("verified") for one in asked if one.right],

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rag.evaluate.cases import Gold
+from rag.evaluate.cases import Case, Gold
 from rag.language.numbers import cell_number, find_numbers
 from rag.language.words import UNSPACED, fold
+from rag.records import Answer
 
+LEAD_WORDS, REPLY_WORDS, OVERVIEW_WORDS = 40, 130, 250
+
+_MARKS = re.compile(r" \[(?:\d+|not found|contradicted)\]")
 _TOKEN = re.compile(rf"[{UNSPACED}]|\d+(?:\.\d+)?|[^\W\d_{UNSPACED}]+")
 
 
@@ -45,6 +49,34 @@ def matches(short: str, gold: Gold) -> bool:
 
 def is_right(short: str | None, answers: Sequence[Gold]) -> bool:
     return short is not None and any(matches(short, gold) for gold in answers)
+
+
+def holds(text: str, wanted: str) -> bool:
+    """As whole words or numbers, in any case: "5" is not in "4.5" or "5,000"."""
+    text, wanted = (" ".join(fold(one).replace("’", "'").split()) for one in (text, wanted))
+    return bool(re.search(rf"(?<![a-z\d])(?<!\d[.,]){re.escape(wanted)}(?![a-z\d]|(?<=\d)[.,]\d)", text))
+
+
+def holds_all(text: str, must: Sequence[Sequence[str]]) -> bool:
+    return all(any(holds(text, wanted) for wanted in group) for group in must)
+
+
+def is_useful(answer: Answer, case: Case) -> bool:
+    """Whether a reply holds what it must, briefly and in the right place, and nothing that it never should."""
+    text = _MARKS.sub("", answer.text)
+    reply, lead = f"{answer.short or ''} {text}", answer.short or " ".join(text.split()[:LEAD_WORDS])
+    if any(wrong == answer.status or holds(lead, wrong) for wrong in case.never):
+        return False
+    groups = [group for group in case.must or () if answer.status not in group]
+    if not groups:
+        return bool(case.must) or answer.status == "not_found"
+    too_long = len(reply.split()) > (OVERVIEW_WORDS if "overview" in case.tags else REPLY_WORDS)
+    if answer.status == "not_found" or too_long or not holds_all(reply, groups):
+        return False
+    if "yesno" in case.tags:
+        return any(holds(lead.split()[0], word) for word in groups[0])
+    wants_one_value = len(groups) == 1 and not {"overview", "explain", "list"}.intersection(case.tags)
+    return not wants_one_value or holds_all(lead, groups)
 
 
 def page_recall(found: Sequence[int], gold: Sequence[int], k: int) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tqdm.auto import tqdm
 
@@ -17,23 +17,37 @@ from rag.errors import ModelError
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors", "*_model.safetensors"]
 _ESSENTIAL = ("config.json", "tokenizer_config.json")
 
-_activities: dict[str, str] = {}
+
+class Activity(NamedTuple):
+    text: str = ""
+    done: float | None = None  # the share of a download
 
 
-def activity() -> str:
-    """What is being downloaded or prepared just now, for a screen to show. Empty when nothing is."""
-    return next(iter(_activities.copy().values()), "")
+_activities: dict[str, Activity] = {}
+
+
+def activity() -> Activity:
+    """What is being downloaded or prepared just now, for a screen to show. Its text is empty when nothing is."""
+    return next(iter(_activities.copy().values()), Activity())
 
 
 @contextmanager
 def announce(model: str, doing: str) -> Iterator[None]:
-    _activities[model] = f"{doing} {Path(model).name}"
+    _activities[model] = Activity(f"{doing} {Path(model).name}")
     if sys.stderr.isatty():
-        tqdm.write(f"{_activities[model]}…", file=sys.stderr)
+        tqdm.write(f"{_activities[model].text}…", file=sys.stderr)
     try:
         yield
     finally:
         _activities.pop(model, None)
+
+
+def _is_whole(folder: Path) -> bool:
+    """A large model comes in several files, and a download may have been cut short."""
+    index = folder / "model.safetensors.index.json"
+    parts = set(json.loads(index.read_text())["weight_map"].values()) if index.exists() else set()
+    weights = [parts] if parts else [{"model.safetensors"}, {"open_clip_model.safetensors"}]
+    return any(all((folder / name).exists() for name in {*files, *_ESSENTIAL}) for files in weights)
 
 
 def fetch(model: str) -> Path:
@@ -50,14 +64,13 @@ def fetch(model: str) -> Path:
         def update(self, n: Any = 1) -> Any:
             if self.unit == "B" and self.total:
                 done = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
-                _activities[model] = f"Downloading {Path(model).name}: {done}"
+                _activities[model] = Activity(f"Downloading {Path(model).name}: {done}", self.n / self.total)
             return super().update(n)
 
     try:
-        for name in ("model.safetensors", "open_clip_model.safetensors"):
-            weights = try_to_load_from_cache(model, name)
-            if isinstance(weights, str) and all(Path(weights).with_name(file).exists() for file in _ESSENTIAL):
-                return Path(weights).parent
+        config = try_to_load_from_cache(model, "config.json")
+        if isinstance(config, str) and _is_whole(Path(config).parent):
+            return Path(config).parent
         with announce(model, "Downloading"):
             return Path(snapshot_download(model, allow_patterns=_FILES, tqdm_class=Progress))
     except Exception as error:  # the hub raises from three libraries, with no common base

@@ -119,7 +119,7 @@ class Models:
         return _delays.get(self.writer_name, "")
 
     def writer(self) -> Generator | None:
-        """It is waited for, unless `fetch_writer` is at work on it."""
+        """It is waited for, unless `warm_all` is at work on it."""
         return self._writer if self.writer_name and not self.writer_delay else None
 
     @cached_property
@@ -141,14 +141,14 @@ class Models:
         convertible = converted_path("writer", name, cache).exists() or can_convert(hub.fetch(name))
         return converted("writer", name, cache) if convertible else None
 
-    def fetch_writer(self, first: Callable[[], object]) -> None:
-        """For the app's background: does `first`, and then readies the writer. No question waits for its download."""
+    def warm_all(self) -> None:
+        """For the app's background: the small models, and then the writer. No question waits for its download."""
         name = self.writer_name
         is_here = self.settings.endpoint or converted_path("writer", name, self.settings.model_cache).exists()
         if name and not is_here:
             _delays[name] = "The language model is still being downloaded and prepared."
         try:
-            first()
+            self.warm()
             if name and self._writer:
                 _delays.pop(name, None)
         except RagError as error:

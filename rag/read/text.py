@@ -20,7 +20,7 @@ from rag.retrieve.scope import Hit
 WINDOW_CHARS = 1000
 PREAMBLE_CHARS = 120
 BARE_WORDS = 4
-CLEAR_VALUE = 0.5  # the probability of a span
+CLEAR_VALUE = 0.8  # the probability of a span
 MARGIN_SCALE = 3.0  # the reader is overconfident by about this factor
 
 _ASKS = re.compile(

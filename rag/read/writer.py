@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rag.errors import ModelError
 from rag.language.orders import without_orders
 from rag.language.sentences import sentences
-from rag.language.words import fold, terms, words
+from rag.language.words import coverage, terms, words
 from rag.models.generation import ContextOverflow, Message, Stop
 from rag.models.generation import Generator as Model
 from rag.read.arithmetic import work_out
@@ -21,9 +21,11 @@ from rag.retrieve.shelf import Shelf
 BYTES_PER_TOKEN = 3  # on the safe side: Ollama cuts an overlong prompt without a word
 LEAST_ROOM = 600  # bytes
 MOST_CROPS = 2
+LONGEST_ITEM = 50  # characters, of a list that is also given as `short`
 
 _THOUGHTS = re.compile(r"(?s)<think>.*?(?:</think>|$)")
 _MARKUP = re.compile(r"\*\*|\s*\[\d+(?:, ?\d+)*\]|^#+ ")
+_BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 _MARKER = re.compile(r"(?P<bullet>[-*•] )|(?P<number>\d{1,2}[.)] )|")
 
 
@@ -54,6 +56,8 @@ class Writer:
                 return None
             if "=" in reply.partition(SUM)[2]:  # the result is Python's to give
                 break
+            if brief.form == "value" and raw.endswith("\n") and reply.endswith((".", "。")):  # the rest is padding
+                break
             if not SILENT.startswith(reply.upper()):
                 yield Partial(reply.partition(SUM)[0].replace("**", "").strip())
         if not reply:
@@ -83,14 +87,17 @@ class Writer:
 
     def _candidate(self, reply: str, brief: Brief) -> Candidate | None:
         prose, _, arithmetic = reply.partition(SUM)
-        said = [one for one in sentences_in(prose) if SILENT not in one.text]
         worked = work_out(arithmetic.partition("=")[0].strip().partition("\n")[0])
+        said = [one for one in sentences_in(prose) if SILENT not in one.text]
+        if brief.form == "yes or no":
+            short, said = _yes_or_no(said)
+        else:
+            short = worked.short if worked else self._short(prose, said, brief)
         if not said and not worked:
             return None
-        text = " ".join(one.text for one in said)
         return Candidate(
-            worked.short if worked else self._short(said, brief),
-            text,
+            short,
+            " ".join(one.text for one in said),
             tuple(one.evidence() for one in brief.excerpts),
             "language model",
             context="\n".join(one.text for one in brief.excerpts),
@@ -100,15 +107,23 @@ class Writer:
             operands=worked.operands if worked else (),
         )
 
-    def _short(self, said: Sequence[Sentence], brief: Brief) -> str | None:
-        items, opening = [one.text.rstrip(".") for one in said if one.marker == "bullet"], words(said[0].text)[:1]
-        if brief.form == "yes or no" and opening in (["yes"], ["no"]):
-            return opening[0].capitalize()
-        if items:
-            return ", ".join(items) if max(map(len, items)) < 50 else None
-        if brief.form == "overview" or any(one.marker for one in said):
+    def _short(self, prose: str, said: Sequence[Sentence], brief: Brief) -> str | None:
+        """What the model stressed, or its short items, or else what the span reader finds in its first sentence."""
+        if brief.form in ("value", "list") and (items := [one.text.rstrip(".") for one in said if one.marker]):
+            return ", ".join(items) if max(map(len, items)) < LONGEST_ITEM else None
+        if not said or brief.form not in ("value", "calculation", "title", "authors"):
             return None
+        if stressed := list(dict.fromkeys(one for one in _BOLD.findall(prose) if SILENT not in one)):
+            return ", ".join(one.strip(" .") for one in stressed if coverage(one, brief.question) < 1) or stressed[0]
         return value_in(said[0].text, brief.question, self.shelf.models)
+
+
+def _yes_or_no(said: Sequence[Sentence]) -> tuple[str | None, list[Sentence]]:
+    """A small model decides better after it has stated the fact, but a person wants the decision first."""
+    if said and words(said[-1].text) in (["yes"], ["no"]) and len(said) > 1:
+        return words(said[-1].text)[0].capitalize(), list(said[:-1])
+    opening = [match[1].capitalize() for one in said if (match := re.match(r"(?i)(yes|no)(?:[,.!]|$)", one.text))]
+    return next(iter(opening), None), list(said)
 
 
 def _quoted(brief: Brief) -> str:
@@ -134,5 +149,9 @@ def sentences_in(reply: str) -> list[Sentence]:
         found[:2] = [Sentence(f"{found[0].text} {found[1].text}")]
     if len(found) > 2 and found[-1].text[-1:] not in ".!?。" and found[-2].text[-1:] in ".!?。":
         found.pop()
-    distinct = {fold(one.text): one for one in found if terms(one.text)}
-    return list(distinct.values())
+    distinct: list[Sentence] = []
+    for one in found:
+        is_echo = not one.marker and words(one.text) not in (["yes"], ["no"]) and any(coverage(one.text, earlier.text) == 1 for earlier in distinct)
+        if terms(one.text) and not is_echo and one not in distinct:
+            distinct.append(one)
+    return distinct

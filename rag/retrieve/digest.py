@@ -10,7 +10,7 @@ from rag.retrieve.retriever import Retriever, View
 from rag.retrieve.sampler import standardise
 
 ROOM = 3000  # bytes, for all the documents together
-OPENING = 420  # bytes
+OPENING = 520  # bytes
 MOST_DOCUMENTS = 8
 CONSIDERED = 40
 SECTIONS = 14
@@ -24,6 +24,13 @@ SUMS_UP = (
     "Conclusion",
     "Overview",
     "Introduction",
+)
+RESULTS = (
+    "Summary of the year's results: total revenue and net income increased compared with the year before.",
+    "We propose a new method, and our results show that it does better than earlier work.",
+    "The survey's main finding is that most people now say so.",
+    "This document describes the product and what it is intended for.",
+    "For these reasons, we conclude and recommend as follows.",
 )
 BOILERPLATE = (
     "Copyright, trademarks, legal notice and disclaimer of liability. All rights reserved.",
@@ -65,8 +72,9 @@ def _summing_up(retriever: Retriever, view: View, owner: int) -> list[Excerpt]:
         for heading, fit in zip(headings, likeness, strict=True):
             for place, passage in enumerate(index.sections[heading][:4]):
                 titled[passage] = max(titled[passage], min(1, (fit - 0.8) / 0.1) * (1 - 0.15 * place))
+    reporting = standardise((held.matrix @ embed(RESULTS).T).max(axis=1))
     early = np.exp(-held.passages / max(8, len(index.passages) / 12))
-    scores = typical - 1.5 * (boilerplate - 1).clip(0) + 2.5 * titled[held.passages] + 2 * early
+    scores = 0.6 * typical + 0.8 * reporting - 1.5 * (boilerplate - 1).clip(0) + 2.5 * titled[held.passages] + 2 * early
     scores -= 20 * scope.aside[numbers] + 1.5 * ~scope.of_kind("text")[numbers]
 
     chosen: list[int] = []
@@ -84,5 +92,6 @@ def digest(retriever: Retriever, view: View, owners: Sequence[int]) -> list[Exce
         room = ROOM // len(owners)
         opening = opening_of(view, owner, min(OPENING, room // 3))
         pieces = ([piece] for one in _summing_up(retriever, view, owner) for piece in pieces_of(one.hit)[:3])
-        excerpts += sorted(packed([opening, *pieces], room), key=lambda one: one.hit.number)
+        chosen = {one.body: one for one in packed([opening, *pieces], room)}  # a picture may repeat its page's print
+        excerpts += sorted(chosen.values(), key=lambda one: one.hit.number)
     return excerpts

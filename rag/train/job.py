@@ -34,13 +34,14 @@ REFIT_STEPS = 150
 
 class Job:
     def __init__(self, options: Options, settings: Settings, inputs: Sequence[Path]) -> None:
-        self.options, self.settings = options, settings
+        # What is trained is the small models, so they are measured without the writer.
+        self.options, self.settings = options, settings.model_copy(update={"light": True})
         self.work = options.out / ".work"
         self.parts = self.work / "parts"  # moved up a level when the run has finished
         self.curves: dict[str, loop.Curve] = {}
         self.state = PartialState()
         self.resumed = self._claim(inputs)
-        self.library = Library(options.library or self.work / "library", settings)
+        self.library = Library(options.library or self.work / "library", self.settings)
         self.models = self.library.models
 
     def _claim(self, inputs: Sequence[Path]) -> bool:

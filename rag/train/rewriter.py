@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import mean
 
+from rag.answer.followups import by_tuned_model, filled_in, rewriting_prompt
 from rag.evaluate.cases import Case
 from rag.evaluate.scoring import token_f1
 from rag.language.words import is_english, terms
 from rag.models.prompts import UNCHANGED
 from rag.models.registry import Models
-from rag.read.rewriter import finish, rewriting_prompt
-from rag.read.turns import understand
 from rag.records import Answer, Cell
 from rag.train.data import Data, conversations
 from rag.train.examples import answer_texts
@@ -29,7 +28,8 @@ def _drafts(turns: Sequence[Case], cells: dict[int, tuple[Cell, ...]]) -> Iterat
     for case in turns:
         # A turn of a conversation may lean on the last, so without its rewrite there is nothing to go by.
         if history and not case.clarify and (case.rewrite or not case.conversation) and is_english(case.whole):
-            yield case, understand(case.question, history, last_cells), list(history)
+            filled = filled_in(case.question, history, last_cells)
+            yield case, filled.question if filled else case.question, list(history)
         short = next(iter(answer_texts(case)), None)
         history.append(Answer(case.question, case.whole, "", "clarify" if case.clarify else "verified", short))
         last_cells = cells.get(id(case), last_cells)
@@ -48,7 +48,7 @@ def rewriting_f1(models: Models, cases: Sequence[Case]) -> Figures:
     model, scores = models.optional("rewriter"), []
     for turns in conversations(cases):
         for case, draft, history in _drafts(turns, {}):
-            scores.append(token_f1(finish(case.question, draft, history, model) if model else draft, case.whole))
+            scores.append(token_f1(by_tuned_model(case.question, draft, history, model) if model else draft, case.whole))
     return {"rewrite F1": 100 * mean(scores)} if scores else {}
 
 

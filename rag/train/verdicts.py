@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
+from rag.answer.inquiry import Inquiry
+from rag.answer.loop import Loop
+from rag.answer.plan import Plan
 from rag.evaluate.cases import Case
 from rag.evaluate.scoring import is_right
 from rag.library import Library
@@ -13,8 +16,6 @@ from rag.retrieve.query import parse_query
 from rag.train.examples import Choice
 from rag.train.loop import LOG_SECONDS
 from rag.verify.checks import verdict_model
-from rag.verify.inquiry import Inquiry
-from rag.verify.loop import Loop
 
 _AGAINST = (
     "name unmet, year unmet, number unmet, negation unmet, noun unmet, terms absent, terms unknown, echoes question, "
@@ -34,8 +35,8 @@ def marked_readings(library: Library, cases: Sequence[Case]) -> dict[str, list[C
     for case in tqdm(cases, "reading", mininterval=LOG_SECONDS):
         query = parse_query(case.whole)
         view = library.retriever.view([library.add(path).id for path in case.docs], query.english)
-        loop = Loop(Inquiry(case.question, case.whole, query, library.retriever, view, Stop()))
-        list(loop.first_round())
+        loop = Loop(Inquiry(Plan(case.question, case.whole, query), library.retriever, view, Stop()))
+        list(loop.read_quickly())
         for reading in loop.readings:
             right = is_right(reading.candidate.short, case.answers)
             choices[verdict_model(reading.candidate)].append(([reading.features], [right]))

@@ -148,21 +148,28 @@ def delete_conversation(visit: Visit, click: Click) -> Work:
 
 def ask(visit: Visit, click: Click) -> Work:
     """Also checks claims, which the chat shows in the same way."""
-    steps, written = list[Step](), ""
+    steps, written, best = list[Step](), "", None
 
     def live(error: str = "") -> Updates:
-        return {
-            "live": draw("live", question=click.text, steps=steps, written=written, error=error, action=click.action)
-        }
+        shown = {"steps": steps, "written": written, "best": best, "error": error}
+        return {"live": draw("live", question=click.text, action=click.action, **shown)}
 
     with _working(visit, "ask") as stop:
         yield live() | {"polling": True}
         try:
             chat = visit.desk.chat(visit.library)
             for event in [chat.check(click.text)] if click.action == "check" else chat.stream(click.text, stop):
-                if not isinstance(event, Answer):
-                    steps, written = (steps, event.text) if isinstance(event, Partial) else ([*steps, event], "")
+                if isinstance(event, Partial):
+                    written = event.text
                     yield live()
+                elif isinstance(event, Step):
+                    steps.append(event)
+                    written = written if event.name in ("write", "verify") else ""
+                    found = event.evidence[0] if event.name == "retrieve" and event.evidence else None
+                    best = found or best
+                    yield live()
+                    if found:
+                        yield visit.glimpse(found)
         except RagError as error:
             yield live(str(error))
             return

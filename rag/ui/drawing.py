@@ -5,13 +5,14 @@ import difflib
 import math
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from rag import Answer, Evidence, Library, RagError
+from rag import Answer, Claim, Evidence, Library, RagError
 from rag.attack import ATTACKS
 from rag.exports import STATUS_NAMES, cited_places, page_name
 from rag.pdf.geometry import grow
@@ -58,7 +59,9 @@ def all_places(answer: Answer) -> list[Evidence]:
 
 
 def retrieved(answer: Answer) -> list[Evidence]:
-    return [place for step in answer.trace if step.name == "retrieve" for place in step.evidence][:8]
+    """The latest search first, since that is what the answer was written from."""
+    places = [place for step in reversed(answer.trace) if step.name == "retrieve" for place in step.evidence]
+    return list({(place.doc_id, place.page, place.frame): place for place in reversed(places)}.values())[::-1][:8]
 
 
 def pieces(answer: Answer, line: str) -> Iterator[tuple[str, str]]:
@@ -70,6 +73,11 @@ def pieces(answer: Answer, line: str) -> Iterator[tuple[str, str]]:
         else:
             before, value, after = part.partition(answer.short or "\0")
             yield from (("text", before), ("value", value), ("text", after))
+
+
+def runs(claims: Sequence[Claim]) -> list[tuple[str, list[Claim]]]:
+    """The paragraphs and lists of a reply."""
+    return [(marker, list(run)) for marker, run in groupby(claims, lambda claim: claim.marker)]
 
 
 def word_diff(original: str, fake: str) -> Iterator[tuple[str, str]]:
@@ -101,7 +109,7 @@ _templates = jinja2.Environment(
 _templates.globals.update(
     {
         function.__name__: function
-        for function in (all_places, cited_places, crop, page_name, pieces, placed, retrieved, word_diff)
+        for function in (all_places, cited_places, crop, page_name, pieces, placed, retrieved, runs, word_diff)
     },
     exp=math.exp,
     ATTACKS=ATTACKS,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rag import Answer, Library, RagError, samples
+from rag import Answer, Evidence, Library, RagError, samples
 from rag.models import hub
 from rag.ui.desk import Desk
 from rag.ui.drawing import PAGE_PIXELS, data_uri, draw
@@ -28,7 +28,7 @@ class Visit:
         changed: Updates = {name: html for name, html in panels.items() if self.desk.drawn.get(name) != hash(html)}
         self.desk.drawn.update({name: hash(html) for name, html in panels.items()})
         busy = any(document.stage not in ("ready", "failed") for document in documents)
-        return changed | {"polling": bool(busy or activity or self.desk.work)}
+        return changed | {"polling": bool(busy or activity.text or self.desk.work)}
 
     def notices(self) -> Updates:
         return {"notices": draw("notices", errors=self.desk.errors, locked=self.desk.locked)}
@@ -70,6 +70,11 @@ class Visit:
         if self.desk.place:
             self.desk.page = self.desk.place.doc_id, self.desk.place.page
         return self.viewer() | self.evidence(answer) | self.trace(answer)
+
+    def glimpse(self, place: Evidence) -> Updates:
+        """Open the viewer at the best evidence so far, while the answer is still being worked out."""
+        self.desk.place, self.desk.page = place, (place.doc_id, place.page)
+        return self.viewer()
 
     def evidence(self, answer: Answer | None) -> Updates:
         return {"evidence": draw("evidence", answer=answer, library=self.library)}

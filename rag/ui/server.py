@@ -4,21 +4,15 @@ import os
 import signal
 import tempfile
 import threading
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from rag import RagError
 from rag.models.registry import Models
 from rag.settings import Settings
 
 SWEEP_SECONDS = 10
 FONTS = ("Inter", "system-ui", "sans-serif")  # whichever is installed; none is fetched
-
-
-def _warm(settings: Settings) -> None:
-    with suppress(RagError):  # whoever asks first is told the same thing
-        Models(settings).warm()
 
 
 def serve(settings: Settings, host: str, port: int | None, mcp: bool = False) -> None:
@@ -66,7 +60,7 @@ def serve(settings: Settings, host: str, port: int | None, mcp: bool = False) ->
             )
             print(f"Pagewitness is at {url}" + f", and its MCP tools at {url}gradio_api/mcp/" * mcp, flush=True)
             threading.Thread(target=libraries.prepare, daemon=True).start()
-            threading.Thread(target=_warm, args=(settings,), daemon=True).start()
+            threading.Thread(target=Models(settings).warm_all, daemon=True).start()
             ending = threading.Event()
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: ending.set())

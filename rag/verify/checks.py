@@ -90,7 +90,7 @@ class Verifier:
             VERIFIED_CELLS if candidate.method == "cells" else VERIFIED,
             f"The chance that it is right is {round(confidence, 3):.0%} ({basis}).",
         )
-        if candidate.method == "span" and form in ("list", "explanation"):
+        if candidate.method == "span" and form in ("list", "explanation", "steps"):
             correctness = Check("correctness", 0.0, VERIFIED, "The question calls for more than a few words.")
         truthfulness = truth_check(missing, features.get("contradicted", 0.0))
         checks = references, correctness, _citation_check(candidate), truthfulness, conciseness

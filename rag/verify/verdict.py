@@ -17,7 +17,8 @@ def verdict(leader: Side | None) -> Status:
     if leader is None:
         return "not_found"
     best = leader.best
-    if best.candidate.options and not best.unmet and best.features.get("explained with caption", 0) > 0.6:
+    fits = best.features.get("explained with caption", 0) > 0.6
+    if best.candidate.options and fits and not best.unmet and not best.features["terms unknown"]:
         return "clarify"
     if not best.offered and leader.sources < 2 and not leader.rivals:
         return "not_found"
