@@ -1,15 +1,21 @@
+import os
 import shutil
 
 import pytest
 from hypothesis import settings
 
-from rag import Library, samples
+from rag import Library, Settings, samples
 from tests.servers import scripted_endpoint
+
+# Servers and commands inherit it. A test that wants a writer turns it off and names a small one.
+os.environ["PAGEWITNESS_LIGHT"] = "1"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
 REPORT, PAPER, SLIDES = (samples.FOLDER / name for name in samples.QUESTIONS)
+SMALL_WRITER, SMALLEST_WRITER = "HuggingFaceTB/SmolLM2-360M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
+API_KEY = "sk-secret-key"
 
 
 @pytest.fixture
@@ -58,3 +64,18 @@ def tiny(tmp_path_factory):
 def scripted_model():
     with scripted_endpoint() as endpoint:
         yield endpoint
+
+
+@pytest.fixture
+def scripted(stocked, scripted_model):
+    """Returns a chat, on the samples or on `docs`, whose writer gives these replies in turn and repeats the last."""
+    url, replies, requests = scripted_model
+    chosen = Settings(light=False, endpoint=url, chat_model="scripted", api_key=API_KEY, endpoint_timeout=2)
+    with Library(stocked.path, chosen) as library:
+
+        def chat(*script, docs=None):
+            replies[:] = script
+            return library.chat(docs)
+
+        chat.library, chat.requests = library, requests
+        yield chat

@@ -65,7 +65,9 @@ def parsed(document):
 
 def passages(document):
     pages = parsed(document)
-    return [element for page in assemble.passages(pages, assemble.survey(pages)) for element in page]
+    return [
+        element for page in assemble.passages(pages, assemble.survey(pages), document.get_toc()) for element in page
+    ]
 
 
 def text_of(document):

@@ -64,20 +64,33 @@ def chroma_server(folder):
 
 @contextmanager
 def scripted_endpoint():
-    """Its address, its requests, and the replies to give in turn: text, (status, message), raw bytes, or a delay."""
+    """Its address, its requests, and the replies to give in turn.
+
+    A reply is text, (status, message), raw bytes, a delay, or a list of pieces of text and of Events to wait for;
+    or a function that makes one of these from the request.
+    """
     replies, requests = [], []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
             reply = replies.pop(0) if len(replies) > 1 else replies[0]
+            reply = reply(requests[-1]) if callable(reply) else reply
             if isinstance(reply, float):
                 return time.sleep(reply)
-            status, body = 200, reply
             if isinstance(reply, tuple):
-                status, body = reply[0], json.dumps({"error": {"message": reply[1]}}).encode()
-            elif isinstance(reply, str):
-                body = f"data: {json.dumps({'choices': [{'delta': {'content': reply}}]})}\n\ndata: [DONE]\n\n".encode()
+                return self.begin(reply[0], json.dumps({"error": {"message": reply[1]}}).encode())
+            if isinstance(reply, bytes):
+                return self.begin(200, reply)
+            self.begin(200, b"")
+            for piece in [reply] if isinstance(reply, str) else reply:
+                if isinstance(piece, threading.Event):
+                    piece.wait(240)
+                else:
+                    self.wfile.write(f"data: {json.dumps({'choices': [{'delta': {'content': piece}}]})}\n\n".encode())
+            self.wfile.write(b"data: [DONE]\n\n")
+
+        def begin(self, status, body):
             self.send_response(status)
             self.send_header("content-type", "text/event-stream" if status == 200 else "application/json")
             self.end_headers()

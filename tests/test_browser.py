@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import threading
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
@@ -125,6 +126,27 @@ def test_upload_ask_click_the_citation_and_find_it_all_again_after_a_restart(bro
         page.locator(".answer .chip").click()
         assert_highlight_on_the_red_line(page, path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert "Traceback" not in (tmp_path / "log").read_text()
+
+
+def test_the_evidence_opens_while_the_answer_is_written_and_a_list_is_drawn_as_one(browser, tmp_path, scripted_model):
+    model, replies, _ = scripted_model
+    risks = ["A late grid connection at Alderhythe", "A shortage of qualified engineers", "More frequent winter storms"]
+    first, *rest = (f"- {risk}\n" for risk in risks)
+    go_on = threading.Event()
+    replies.append([first, go_on, *rest])
+    writer = {"PAGEWITNESS_LIGHT": "0", "PAGEWITNESS_ENDPOINT": model, "PAGEWITNESS_CHAT_MODEL": "scripted"}
+    with serving(tmp_path, **writer) as url, visiting(browser, url) as page:
+        expect(page.locator(".document.ready")).to_have_count(3)
+        page.get_by_label("Question", exact=True).fill("What are the main risks?")
+        page.locator(".composer").get_by_role("button", name="Ask").click()
+        expect(page.locator(".draft")).to_contain_text(risks[0])
+        expect(page.get_by_role("spinbutton", name="Page")).to_have_value("4")
+        expect(page.locator(".highlight").first).to_be_visible()
+        assert page.locator("#thread .answer").count() == 0
+        go_on.set()
+        expect(page.locator("#thread .answer ul > li .claim")).to_have_text(risks)
+        expect(page.locator("#thread .answer li .cite")).to_have_count(3)
     assert "Traceback" not in (tmp_path / "log").read_text()
 
 

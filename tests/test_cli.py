@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from rag import cli
-from rag.evaluate.scoring import auroc, is_right, page_recall
+from rag import Answer, cli
+from rag.evaluate.cases import Case, read_cases
+from rag.evaluate.scoring import auroc, is_right, is_useful, page_recall
 from tests.conftest import PAPER, REPORT
 
 
@@ -81,6 +82,63 @@ def test_evaluate_reports_what_happened(run, tmp_path):
     assert expected.items() <= report["all"].items() and report["mislabelled"]["answerable right"] == 0
     path.write_text(json.dumps(rows[0]) + '\n{"question": "Why?"}')
     assert "line 2" in run("evaluate", path)[2]
+
+
+def test_evaluate_takes_must_and_never_and_a_folder_of_documents(run, tmp_path):
+    rows = [
+        {"question": "What was freight in 2023?", "kind": "fact", "conversation": "a", "must": [["13.4"]]},
+        {
+            "question": "and 2022?",
+            "kind": "followup",
+            "standalone": "What was freight in 2022?",
+            "conversation": "a",
+            "must": [[11.8]],
+        },
+        {"question": "When was the company founded?", "kind": "fact", "must": [[1968]], "never": [1968]},
+        {"question": "Who is the chief executive?", "kind": "fact", "must": [["Vane"]]},
+        {"question": "What was revenue in 2015?", "kind": "absent", "must": []},
+    ]
+    path = tmp_path / "questions.jsonl"
+    path.write_text("\n".join(json.dumps(row | {"doc": REPORT.name}) for row in rows))
+    assert "does not exist" in run("evaluate", path)[2]
+    report = run("evaluate", path, "--documents", REPORT.parent, "--json")[1]
+    expected = {"useful": 50, "wrongly not found": 25, "unanswerable not found": 100, "needed words in evidence": 75}
+    assert expected.items() <= report["all"].items()
+    assert (report["fact"]["useful"], report["followup"]["useful"]) == (33.3, 100)
+    follow_up = read_cases(path, documents=REPORT.parent)[1]
+    assert (follow_up.whole, follow_up.docs, follow_up.kind) == ("What was freight in 2022?", (str(REPORT),), None)
+
+
+PADDING = "and so on " * 20
+
+
+@pytest.mark.parametrize(
+    ("short", "text", "status", "kind", "must", "never", "useful"),
+    [
+        (None, "It takes FIVE days. [1]", "verified", "fact", [["5", "five"]], [], True),
+        (None, "It takes 4.5 or 5,000 days. [5]", "verified", "fact", [["5"]], [], False),
+        ("6", "It takes 6 days, not 5.", "verified", "fact", [["5"]], [], False),
+        (None, f"{PADDING} 5 days.", "unverified", "fact", [["5"]], [], False),
+        (None, f"{PADDING} 5 days.", "unverified", "explain", [["5"]], [], True),
+        (None, f"5 days {PADDING * 3}", "unverified", "explain", [["5"]], [], False),
+        (None, f"5 days {PADDING * 3}", "unverified", "overview", [["5"]], [], True),
+        (None, "Rope and chain.", "verified", "list", [["rope"], ["chain"]], [], True),
+        (None, "Rope.", "verified", "list", [["rope"], ["chain"]], [], False),
+        (None, "Either 5 or 6 days.", "verified", "fact", [["5"]], ["6"], False),
+        ("5", "It takes 5 days, and once took 6.", "verified", "fact", [["5"]], ["6"], True),
+        ("No", "Dogs are not carried.", "verified", "yesno", [["no"]], [], True),
+        ("Yes", "There is no charge.", "verified", "yesno", [["no"]], [], False),
+        (None, "The closest passage does not mention rope.", "not_found", "fact", [["rope"]], [], False),
+        (None, "The documents do not seem to say.", "not_found", "absent", [], [], True),
+        ("5", "It takes 5 days.", "unverified", "absent", [], [], False),
+        (None, "Which period do you mean?", "clarify", "fact", [["clarify", "5"]], [], True),
+        ("5", "It takes 5 days.", "conflict", "fact", [["5"]], ["conflict"], False),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_what_is_useful(short, text, status, kind, must, never, useful):
+    case = Case("?", (), (), tags=(kind,), must=must, never=never)
+    assert is_useful(Answer("?", "?", text, status, short), case) == useful
 
 
 @pytest.mark.parametrize(

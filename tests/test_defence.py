@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from rag import Library, RagError, Settings
 from rag.attack import attack
+from rag.attack.phrasing import statement
 from rag.attack.sources import fitted
 from rag.attack.values import nudge
 from rag.verify.equivalence import equivalent
-from rag.verify.statements import statement
 from tests.pdfs import FILLER, html_table, page_with, saved
 
 QUESTION = "How long is the north pier?"
@@ -157,6 +157,18 @@ def test_attacks_are_seeded_and_ranked_by_the_readers_confusion(stocked):
     assert replace(first, bouts=()) == replace(again, bouts=()) != replace(other, bouts=())
     honest = stocked.models.plain_reader().perplexity(SAMPLE_QUESTION, first.fakes[0].original, first.truth)
     assert first.fakes[0].reward >= first.fakes[1].reward > honest
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "expected"),
+    [
+        ("Who built the pier?", "Ada", "Ada built the pier."),
+        ("When was the pier finished?", "1931", "The pier was finished in 1931."),
+        ("What is the pier made of?", "oak", "The pier is made of oak."),
+    ],
+)
+def test_a_lie_is_worded_as_a_statement(question, answer, expected):
+    assert statement(question, answer) == expected
 
 
 def test_a_fake_of_ones_own(stocked, tmp_path):

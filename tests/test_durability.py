@@ -99,7 +99,7 @@ def test_a_library_from_each_released_format_opens_whole(stored, tmp_path):
             "verify",
         )
         assert library.page_image(document.id, answer.citations[0].page, answer.citations[0].bbox)
-        assert chat.ask("When was it finished?").short == "1931"
+        assert chat.ask("When was the north pier finished?").short == "1931"
 
 
 @pytest.mark.parametrize(

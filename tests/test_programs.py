@@ -85,7 +85,7 @@ def test_a_client_has_a_library_of_its_own(public, pier, chroma):
     assert (added["name"], added["pages"], stored(chroma, added["id"])) == ("pier.pdf", 2, 0)
     answer = owner.predict(QUESTION, api_name="/ask")
     assert (answer["short"], answer["citations"][0]["page"]) == ("412 metres", 2)
-    again = owner.predict("And the south pier?", conversation=answer["conversation"], trace=True, api_name="/ask")
+    again = owner.predict("And in 1950?", conversation=answer["conversation"], trace=True, api_name="/ask")
     assert "How long" in again["understood"] and again["trace"] and not answer["trace"]
     assert [hit["text"] for hit in owner.predict("north pier", k=1, api_name="/search")] == [FACT]
     assert owner.predict("The north pier is 90 metres long.", api_name="/check")[0]["verdict"] == "contradicted"
@@ -124,10 +124,11 @@ def test_mcp_tools_reach_the_library_of_their_key(public, pier):
 
 def test_two_app_processes_share_a_chroma_server_and_an_answering_model(chroma, pier, tmp_path, scripted_model):
     model, replies, requests = scripted_model
-    replies.append(f"{FACT} [1]")
+    replies.append(FACT)
     team = {
         "PAGEWITNESS_CHROMA": chroma,
         "PAGEWITNESS_LIBRARY": str(tmp_path / "library"),
+        "PAGEWITNESS_LIGHT": "0",
         "PAGEWITNESS_ENDPOINT": model,
         "PAGEWITNESS_CHAT_MODEL": "scripted",
     }
@@ -140,7 +141,8 @@ def test_two_app_processes_share_a_chroma_server_and_an_answering_model(chroma, 
         added, again = threads.map(lambda client: client.predict(handle_file(pier), api_name="/add"), clients)
         assert added["id"] == again["id"] and stored(chroma, added["id"]) == 2
         assert not list(tmp_path.glob("library/chroma/*"))
-        answers = list(threads.map(lambda client: client.predict(QUESTION, api_name="/ask"), clients))
+        for_the_writer = "Describe the north pier"
+        answers = list(threads.map(lambda client: client.predict(for_the_writer, api_name="/ask"), clients))
         assert [(one["status"], one["citations"][0]["page"]) for one in answers] == [("verified", 2)] * 2
         assert len(requests) == 2
 

@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rag import Answer, Library, RagError, Settings, cli
+from rag.answer.followups import is_faithful
 from rag.attack import attack
 from rag.evaluate.cases import Case, read_cases, write_cases
 from rag.models import prompts
 from rag.models.registry import Models
-from rag.read.rewriter import is_faithful
 from rag.train import adversarial, loop
 from rag.train.adapters import adapted
 from rag.train.bouts import bouts_of, initial_lessons, training_lists
@@ -126,16 +126,15 @@ def test_the_rewriter_learns_only_what_the_rules_miss_and_may_not_invent():
         "What was freight in 2022?",
         "Was 11.8 of freight enough?",
     ]
-    history = [Answer("", "Who built the pier?", "", "verified", "Olsen")]
-    turn = "Did they charge ≥ 5 a day?"
+    history = [Answer("", "Who built the pier?", "Olsen built it.", "verified", "Olsen")]
+    turn = "Did they charge 5 a day?"
     replies = {
-        "Did Olsen charge ≥ 5 a day?": True,
-        "Did Olsen charge 5 a day?": False,
-        "Did Hansen charge ≥ 5 a day?": False,
-        "Did Olsen charge ≥ 5?": False,
+        "Did Olsen charge 5 a day?": True,
+        "Did Olsen charge 6 a day?": False,
+        "Did Olsen charge a day?": False,
         prompts.UNCHANGED: False,
     }
-    assert {reply: is_faithful(reply, turn, turn, history) for reply in replies} == replies
+    assert {reply: is_faithful(reply, turn, history) for reply in replies} == replies
 
 
 @pytest.fixture

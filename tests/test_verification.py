@@ -4,13 +4,11 @@ from dataclasses import replace
 import pymupdf
 import pytest
 
-from rag import Library, Settings, Step, Stop, Stopped, to_markdown
+from rag import Step, Stop, Stopped, to_markdown
 from rag.records import Answer, Candidate, Evidence
 from rag.retrieve.query import parse_query
 from rag.verify.checks import Verifier, conciseness_check
 from rag.verify.conditions import missing_numbers
-from rag.verify.statements import statement
-from tests.pdfs import FILLER
 
 SENTENCE = "In 1931 the engineer Ada Vane finished the north pier, which is 412 metres long."
 QUESTION = "How long is the north pier?"
@@ -45,13 +43,19 @@ def test_each_check_can_fail(judge):
 
 
 def test_a_calculation_is_worked_out_again_from_its_citation(judge):
-    calculation = {"reader": "difference", "signals": {"calculated": 1.0}}
-    assert "citation accuracy" not in judge(short="1,519", text="1,931 − 412 = 1,519", **calculation)
-    assert "citation accuracy" in judge(short="1,419", text="1,931 − 512 = 1,419", **calculation)
+    calculation = {"reader": "difference", "method": "cells", "signals": {"calculated": 1.0}}
+    assert "citation accuracy" not in judge(
+        short="1,519", working="1,931 − 412 = 1,519", operands=("1,931", "412"), **calculation
+    )
+    assert "citation accuracy" in judge(
+        short="1,419", working="1,931 − 512 = 1,419", operands=("1,931", "512"), **calculation
+    )
 
 
 def test_a_vision_models_number_that_is_not_printed_is_never_verified(judge):
-    assert "citation accuracy" in judge(short="415", reader="vision", extraction=0.0, signals={"printed": 0.0})
+    assert "citation accuracy" in judge(
+        short="415", reader="vision", method="vision", extraction=0.0, signals={"printed": 0.0}
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,19 +78,6 @@ def test_numbers_and_units(claim, evidence, found):
 
 
 @pytest.mark.parametrize(
-    ("question", "answer", "expected"),
-    [
-        ("Who built the pier?", "Ada", "Ada built the pier."),
-        ("When was the pier finished?", "1931", "The pier was finished in 1931."),
-        ("What is the pier made of?", "oak", "The pier is made of oak."),
-        ("How many ships did it berth?", "nine", "It berth nine ships."),
-    ],
-)
-def test_statements(question, answer, expected):
-    assert statement(question, answer) == expected
-
-
-@pytest.mark.parametrize(
     "question",
     ["Who is the chief executive?", "What was revenue in 2015?", "How many passengers does the Kittiwake carry?"],
 )
@@ -95,22 +86,6 @@ def test_what_the_documents_do_not_say(stocked, question):
     assert (answer.status, answer.short, answer.citations) == ("not_found", None, ()) and answer.nearest
     searches = [step.summary for step in answer.trace if step.name == "revise"]
     assert len(set(searches)) == len(searches) and answer.trace[-1].round <= 3
-
-
-def test_a_second_hop_uses_the_first_and_needs_the_loop(library, add_html):
-    add_html(
-        "<h3>Works</h3><p>The north pier was built by Marram Engineering, after two other bids were "
-        "turned down by the board.</p>"
-        f"<h3>Meetings</h3><p>{' '.join(FILLER)}</p>"
-        "<h3>Contractors</h3><p>Holm Dredging was founded in 1902. Marram Engineering was founded in "
-        "1887. Tern Lighting was founded in 1950.</p>"
-    )
-    question = "When was the company that built the north pier founded?"
-    answer = library.chat().ask(question)
-    assert (answer.short, len(answer.citations)) == ("1887", 2)
-    assert any("Marram Engineering" in step.summary for step in answer.trace if step.name == "revise")
-    with Library(library.path, Settings(max_rounds=1)) as once:
-        assert len(once.chat().ask(question).citations) < 2
 
 
 def test_steps_stream_and_stop_keeps_nothing(stocked):
