@@ -10,15 +10,20 @@ from langchain_text_splitters import RecursiveCharacterTextSplitter
 from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from rag.models.generation import Generator, Message, Stop
 from rag.models.prompts import abstains, answering
 from rag.models.seq2seq import ANSWER_TOKENS, MAX_TOKENS
 from rag.records import Answer
 
 GENERATOR = "google/flan-t5-base"
+WRITTEN_TOKENS = 256
 
 
 class Baseline:
-    def __init__(self) -> None:
+    """With a `writer`, that model answers in place of Flan-T5, from the same four chunks."""
+
+    def __init__(self, writer: Generator | None = None) -> None:
+        self._writer = writer
         self._splitter = RecursiveCharacterTextSplitter(chunk_size=1000, chunk_overlap=200)
         self._embedder = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
         self._tokenizer = AutoTokenizer.from_pretrained(GENERATOR, truncation_side="left")
@@ -57,7 +62,11 @@ class Baseline:
         def ask(question: str) -> Answer:
             nonlocal previous
             asked, previous = f"{previous} {question}".strip(), question
-            text = self._write(answering(asked, self._query(asked, docs, 4)["documents"][0]))
+            prompt = answering(asked, self._query(asked, docs, 4)["documents"][0])
+            if self._writer:
+                text = "".join(self._writer.stream([Message("user", prompt)], WRITTEN_TOKENS, Stop()))
+            else:
+                text = self._write(prompt)
             if abstains(text):
                 return Answer(question, asked, "Unanswerable.", "not_found")
             return Answer(question, asked, text, "verified", text)  # whatever it says, it states

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +18,7 @@ import pymupdf
 import typer
 
 from rag import Library, samples
+from rag.evaluate.cases import read_cases
 
 app = typer.Typer()
 
@@ -98,6 +99,29 @@ def one(path: Path) -> None:
         library.chat(library.add(WARM_UP)).ask(QUESTIONS[0])
         with peak_memory(psutil.Process()) as readings:
             print(seconds(lambda: library.add(path)), max(readings))
+
+
+@app.command()
+def answering(questions: Path, documents: Path, library: Path, every: int = 5) -> None:
+    """Written answers beside the usual stack with the same writer, and quick ones beside the usual stack."""
+    from benchmarks.baseline import Baseline
+
+    cases = [case for case in read_cases(questions, documents=documents) if not case.is_follow_up][::every]
+    times: dict[str, list[tuple[float, float]]] = {"written": [], "quick": []}
+    with Library(library) as opened:
+        stacks = {"written": Baseline(opened.models.writer()), "quick": Baseline()}
+        theirs = {name: cache(stack.add) for name, stack in stacks.items()}
+        opened.chat(opened.add(cases[0].docs[0]), keep=False).ask("What is this about?")
+        for case in cases:
+            chat = opened.chat([opened.add(path) for path in case.docs], keep=False)
+            ours = seconds(partial(chat.ask, case.question))
+            kind = "written" if any(step.name == "write" for step in chat.answers[0].trace) else "quick"
+            ask = stacks[kind].conversation([theirs[kind](path) for path in case.docs])
+            times[kind].append((ours, seconds(partial(ask, case.question))))
+    for kind, pairs in times.items():
+        if pairs:
+            ours, usual = map(median, zip(*pairs, strict=True))
+            print(f"{len(pairs)} {kind} answers: median {ours:.2f} s against {usual:.2f} s ({usual / ours:.1f}x)")
 
 
 @app.command()

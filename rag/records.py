@@ -16,8 +16,9 @@ Form = Literal[
     "length", "exhibits", "mentions", "title", "authors", "greeting",
 ]  # fmt: skip
 """The form of reply that a question calls for."""
+PROSE: tuple[Form, ...] = ("list", "explanation", "steps")  # a few words cannot answer these
 Method = Literal["span", "cells", "vision", "written", "quoted", "file"]
-Marker = Literal["", "bullet", "number"]
+Marker = Literal["", "bullet", "number", "quote"]
 Stage = Literal["reading", "scanning", "embedding", "ready", "failed"]
 
 STAGE_NAMES = {
@@ -177,7 +178,7 @@ class Claim:
     verdict: Literal["supported", "contradicted", "not_found"]
     confidence: float  # that the evidence supports it
     evidence: Evidence | None = None
-    marker: Marker = ""  # if it is an item of a list
+    marker: Marker = ""  # if it is an item of a list, or is quoted after a written reply
 
 
 @dataclass(frozen=True, slots=True)

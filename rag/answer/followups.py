@@ -14,6 +14,7 @@ from rag.models import prompts
 from rag.models.generation import Generator, Message, Stop
 from rag.models.registry import Models
 from rag.read.tables.request import label_terms, read_request
+from rag.read.text import ASKS
 from rag.records import Answer, Cell
 from rag.retrieve.scope import Hit
 
@@ -24,23 +25,27 @@ LONGEST_TURN = 200  # characters; a longer one stands alone
 REWRITE_TOKENS = 60
 CALCULATIONS = ("change", "difference", "average", "sum", "total", "ratio", "percent")
 
-_RELATIVE_YEAR = re.compile(r"(?i)year (?:(before|earlier)|after|later)|(?:(previous|prior)|next|following) year|([前上]一年)")
+_RELATIVE_YEAR = re.compile(
+    r"(?i)year (?:(before|earlier)|after|later)|(?:(previous|prior)|next|following) year|([前上]一年)"
+)
 _FILLER = frozenset(terms("same two three one term now then ok okay about instead 那么 呢 年呢 那 年"))
 
-_RULES = """Rewrite the user's new message so that it can be understood without the conversation.
-Replace each pronoun or gap with what it refers to. Keep its meaning, its language and its own words.
-If it is about something new, repeat it unchanged. Never answer it."""
+_RULES = """You turn a follow-up into a complete question, for someone who has not seen the conversation.
+Take from the earlier question whatever the follow-up leaves out, and replace each pronoun with what it refers to.
+Keep its language. If it is already complete and about something new, repeat it. Never answer it."""
 _EXAMPLES = (
-    ("how long is the ferry covered by insurance", "Five years.", "and the crew?", "how long is the crew covered by insurance"),
-    ("who built the pier", "Marram Engineering built it.", "when?", "when did Marram Engineering build the pier?"),
-    ("what does a ticket cost", "£14.", "where is the head office", "where is the head office"),
-    ("which routes are there", "Alderhythe; Wendle; Holm", "how long is the second one", "how long is the Wendle route"),
-    ("how do i lock the screen", "Hold the side key.", "and the other way round?", "how do i unlock the screen"),
+    ("how long is the ferry insured for", "Five years.", "and the crew?", "How long is the crew insured for?"),
+    ("who built the pier", "Marram built it.", "when?", "When did Marram build the pier?"),
+    ("what does a ticket cost", "£14.", "where is the head office", "Where is the head office?"),
+    ("top speed on a calm day", "12 knots", "and in a storm", "What is the top speed in a storm?"),
+    ("which routes are there", "Alder; Wendle; Holm", "how long is the second one", "How long is the Wendle route?"),
+    ("how do i lock the screen", "Hold the side key.", "and the other way round?", "How do I unlock the screen?"),
     ("What was freight in 2021?", "11.8", "What caused its increase?", "What caused the increase in freight in 2021?"),
-    ("how many people commute by boat", "31%", "what about students", "how many students commute by boat"),
-    ("When was the fleet sold?", "1988", "why do they use diesel", "why do they use diesel"),
-    ("what did the firm buy", "It bought Holm Dredging.", "for how much", "for how much did the firm buy Holm Dredging"),
+    ("im a nurse, whats my discount", "10%", "what about students", "What is the discount for students?"),
+    ("When was the fleet sold?", "1988", "who chairs the board", "Who chairs the board?"),
+    ("which ship is the oldest", "The Tern.", "how many seats does it have", "How many seats does the Tern have?"),
 )  # fmt: skip
+_CONTINUES = re.compile(r"(?i)^(?:and|what about|how about)\b")
 
 
 class Understood(NamedTuple):
@@ -73,21 +78,25 @@ def _with_years(question: str, meant: Sequence[int]) -> str:
     return question[: found[0].start()] + period + question[found[-1].end() :]
 
 
-def _calculation(turn: str, history: Sequence[Answer]) -> str:
-    """The turn, with what it is to be done on: the last subject in two periods, or the last two subjects."""
-    asked = [read_request(answer.understood) for answer in history if answer.status != "clarify"][-2:]
-    subjects = list(dict.fromkeys(_stretch(one.text, one.subject) for one in asked if one.subject))
+def _subject(question: str) -> str:
+    request = read_request(question)
+    return _stretch(question, request.subject | {"total"}) if request.subject else ""
+
+
+def _completed(turn: str, history: Sequence[Answer]) -> str:
+    """A question with no subject gets the last one. A calculation gets two periods, or else the last two subjects."""
+    asked = [answer.understood for answer in history if answer.status != "clarify"][-2:]
+    subjects, request = list(dict.fromkeys(filter(None, map(_subject, asked)))), read_request(turn)
     if not subjects:
         return ""
-    named = years(turn) or (asked[-1].years if len(asked[-1].years) > 1 else {y for one in asked for y in one.years})
-    if len(named) < 2 and len(subjects) == 2:
+    named = years(turn) or (years(asked[-1]) if len(years(asked[-1])) > 1 else years(" ".join(asked)))
+    gap = f"for {subjects[-1]}"
+    if request.wants("difference", "sum", "ratio") and len(named) < 2 and len(subjects) == 2:
         gap = f"for {subjects[0]} and {subjects[1]}" + "".join(f" in {year}" for year in named)
-    else:
-        period = f" between {min(named)} and {max(named)}" if len(named) > 1 and not years(turn) else ""
-        gap = f"for {subjects[-1]}{period}"
-    request = read_request(turn)
-    if request.wants("percent") and not request.wants("change", "difference", "ratio", "part of"):
-        return f"What is the percentage change {gap}?" if asked[-1].wants("change", "difference") else ""
+    elif request.wants(*CALCULATIONS) and len(named) > 1 and not years(turn):
+        gap += f" between {min(named)} and {max(named)}"
+    if request.cues == {"percent"}:
+        return f"What is the percentage change {gap}?" if read_request(asked[-1]).wants("change", "difference") else ""
     return f"{turn.rstrip('?？. ')} {gap}?"
 
 
@@ -96,26 +105,28 @@ def _swapped(turn: str, subject: set[str], last: str, cells: Sequence[Cell]) -> 
     asked = set(label_terms(last))
     for side in ("row_header", "column_header", "section"):
         labels = [set(label_terms(re.sub(r"\(.*?\)", "", getattr(cell, side)))) for cell in cells]
-        if any(subject <= label for label in labels):
+        if any(len(subject & label) > 0.7 * len(subject) for label in labels):
             old = max(labels, key=lambda label: (len(label & asked) / (len(label) or 1), len(label)))
             if len(old & asked) >= len(old) / 2 and (stretch := _stretch(last, old)):
-                return last.replace(stretch, _stretch(turn, subject), 1)
+                return last.replace(stretch, _subject(turn), 1)
     return ""
 
 
 def filled_in(turn: str, history: Sequence[Answer], cells: Sequence[Cell] = ()) -> Understood | None:
     """`cells` are those of the table that the last answer came from."""
     last, meant = history[-1], _years_meant(turn, history)
-    request = read_request(_RELATIVE_YEAR.sub("", turn))
+    bare = _RELATIVE_YEAR.sub("", _CONTINUES.sub("", turn, count=1)).strip()
+    request = read_request(bare)
     subject = set(request.subject) - _FILLER
-    if not subject and request.wants(*CALCULATIONS) and not request.wants("words", "which", "yes no"):
-        return Understood(question, only_cited=True) if (question := _calculation(turn, history)) else None
-    if request.cues - {"and", "total", "from to", "each"} and last.status != "clarify":
-        return None
+    if ASKS.search(bare) or (request.wants(*CALCULATIONS) and not subject):
+        is_of_cells = bool(cells) and not request.wants("words") and (request.cues or request.years)
+        question = not subject and (is_of_cells or request.wants(*CALCULATIONS)) and _completed(turn, history)
+        return Understood(question, only_cited=True) if question else None
     question = last.understood
-    if subject:
-        question = _swapped(turn, subject, question, cells)
-        question = question or f"{last.understood.rstrip('?？ ')}: {turn}" * (turn in last.options)
+    if turn in last.options and subject:
+        question = _swapped(bare, subject, question, cells) or f"{question.rstrip('?？ ')}: {turn}"
+    elif subject:
+        question = _swapped(bare, subject, question, cells)
     if question and meant:
         return Understood(_with_years(question, meant))
     return Understood(question) if question and subject else None
@@ -128,11 +139,16 @@ def is_faithful(reply: str, turn: str, history: Sequence[Answer]) -> bool:
     invented = {number for number in numbers[1] - numbers[2] if not is_year(number)}
     new_words = set(terms(reply)) - set(terms(said))
     keeps = numbers[0] <= numbers[1] and (coverage(turn, reply) >= 0.5 or len(terms(turn)) < 4)
-    return bool(terms(reply)) and keeps and not invented and len(new_words) <= 2 and len(reply) < 2 * LONGEST_TURN
+    repeats = any(set(terms(reply)) == set(terms(answer.understood)) for answer in history)
+    keeps = keeps and (coverage(turn, reply) == 1 or (not repeats and coverage(reply, said) >= 0.5))
+    return bool(terms(reply)) and keeps and not invented and len(new_words) <= 3 and len(reply) < 2 * LONGEST_TURN
 
 
 def _exchange(turns: Sequence[tuple[str, str]], message: str) -> str:
-    return "".join(f"Question: {question}\nAnswer: {answer}\n" for question, answer in turns) + f"New message: {message}"
+    return (
+        "".join(f"Question: {question}\nAnswer: {answer}\n" for question, answer in turns)
+        + f"Follow-up: {message}\nComplete question:"
+    )
 
 
 def _by_writer(turn: str, history: Sequence[Answer], writer: Generator, stop: Stop) -> str:
@@ -168,5 +184,6 @@ def stand_alone(turn: str, history: Sequence[Answer], cited: Sequence[Hit], mode
     if filled:
         return filled
     if (writer := models.writer()) and is_faithful(reply := _by_writer(turn, history, writer, stop), turn, history):
-        return Understood(reply if terms(reply) != terms(turn) else turn)
-    return Understood(turn, in_doubt=len(terms(turn)) < 3)
+        if not set(terms(reply)) <= set(terms(turn)):
+            return Understood(reply)
+    return Understood(turn, in_doubt=bool(_CONTINUES.match(turn)) or len(terms(turn)) < 2 - bool(writer))

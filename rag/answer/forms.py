@@ -17,6 +17,7 @@ from rag.models.registry import Models
 from rag.records import Form
 
 RIDGE = 1.0
+OPENING = (1.0, 2.5, 1.5, 1.0)  # the weights of its first none, one, two and three words
 LEAD = 0.1  # that any other form needs over "value", which does least harm when it is wrong
 MEANING = 0.7  # the weight of the question's vector, beside that of its wording
 
@@ -46,24 +47,24 @@ def subject_of(question: str, form: Form) -> list[str]:
     ]
 
 
-def _wording(question: str) -> set[str]:
+def _wording(question: str) -> dict[str, float]:
     """Its shape, with each stretch of other words as one blank. How it opens says most."""
     shape = re.sub(r"_(?: _)+", "_", " ".join(word if word in _KNOWN else "_" for word in words(question))).split()
-    openings = {f"<{size} {' '.join(shape[:size])}" for size in (0, 1, 2, 3)} | {f"< {shape[:1]}"}
-    return {*shape, *map(" ".join, pairwise([*shape, ">"])), *openings}
+    openings = {f"<{size} {' '.join(shape[:size])}": weight for size, weight in enumerate(OPENING)}
+    return dict.fromkeys([*shape, *map(" ".join, pairwise([*shape, ">"]))], 1.0) | openings
 
 
 class Classifier:
     def __init__(self, vectors: Floats) -> None:
         wordings = [_wording(text) for text in _TEXTS]
-        self._names = [name for name, uses in Counter(chain(*map(sorted, wordings))).items() if uses > 1]
+        self._names = [name for name, uses in Counter(chain(*wordings)).items() if uses > 1]
         self._centre = vectors.mean(axis=0)
         features = self._features(wordings, vectors)
         marks = np.array([[own == form for form in _FORMS] for own, _ in _EXAMPLES], np.float32)
         self._weights = features.T @ np.linalg.solve(features @ features.T + RIDGE * np.eye(len(marks)), marks)
 
-    def _features(self, wordings: Sequence[set[str]], vectors: Floats) -> Floats:
-        shapes = matrix_of([dict.fromkeys(one, 1.0) for one in wordings], self._names)
+    def _features(self, wordings: Sequence[dict[str, float]], vectors: Floats) -> Floats:
+        shapes = matrix_of(wordings, self._names)
         parts = [(shapes, 1.0), (vectors - self._centre, MEANING)]
         return np.hstack([weight * part / np.linalg.norm(part, axis=1, keepdims=True) for part, weight in parts])
 

@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from rag.answer.plan import Plan
 from rag.models.generation import Stop
 from rag.models.registry import Models
@@ -64,6 +66,8 @@ class Inquiry:
         query = without_issuer(query, self.view.scope)
         ranking, cited = self.retriever.rank(self.view, query), [hit.number for hit in self.plan.cited]
         hits = [replace(hit, score=hit.score + CITED_BEFORE) for hit in map(ranking.hit, cited)]
+        if query.sections and (named := [number for _, found in self.view.scope.sections(query) for number in found]):
+            ranking = replace(ranking, order=ranking.order[np.isin(ranking.order, named)])
         if not (self.plan.only_cited and self.round == 1):
             hits += [hit for hit in ranking.best(PASSAGES) if hit.number not in cited and not hit.signals.get("aside")]
         hits[:3] = self.retriever.sampler.with_labels(hits[:3], PICTURES_READ)

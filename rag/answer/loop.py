@@ -1,18 +1,18 @@
-"""CoV-RAG's loop. The readers take turns, cheapest first, until one's answer is verified; then the search is revised."""
+"""CoV-RAG's loop. Readers take turns, cheapest first, until an answer is verified. If none is, there are remedies."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rag.answer.inquiry import Inquiry
 from rag.answer.revise import aimed_query
 from rag.language.finance import named_ratio
-from rag.language.words import terms
+from rag.language.words import coverage, terms
 from rag.read import quotes
 from rag.read.extractors import Extractors, ranked
 from rag.read.instructions import KEEP_TO_SOURCES
 from rag.read.inventory import FACTS, fact_of_file
 from rag.read.writer import Brief, Writer
-from rag.records import Candidate, Partial, Step
+from rag.records import PROSE, Candidate, Partial, Step
 from rag.retrieve.digest import MOST_DOCUMENTS, digest, opening_of, sections_of
 from rag.retrieve.evidence import evidence_from
 from rag.retrieve.pieces import Excerpt, whole_of
@@ -55,12 +55,16 @@ class Loop:
         form = self._plan.form
         first = self._of_file if form in FACTS else self._show if form == "picture" else self.read_quickly
         readers = [self._sum_up] if form == "overview" else [first, self._write]
+        if self._plan.earlier and self.inquiry.models.writer():  # only the writer can read a turn beside the last
+            readers, first = [self._write], self.read_quickly
         remedies = [] if form == "overview" else [self._look, self._search_again, self._ask_again]
         for attempt in [*readers, *remedies]:
             if attempt in remedies and self.inquiry.round >= self.inquiry.models.settings.max_rounds:
                 break
             yield from attempt()
-            if verdict(self.leader) not in ("unverified", "not_found") or (first != self.read_quickly and self.readings):
+            if verdict(self.leader) not in ("unverified", "not_found") or (
+                first != self.read_quickly and self.readings
+            ):
                 return
         yield from self._quote()
 
@@ -114,22 +118,22 @@ class Loop:
         plan = self._plan
         about = None if plan.form in ("overview", *FACTS) else plan.query
         about = parse_query(" ".join(plan.subject)) if plan.form == "picture" else about
-        quick = quick_leader(self.readings, self._is_trusted) if plan.form in ("value", "calculation") else None
-        opinion = quick.best if quick and quick.best.chance >= LIKELY and candidate.method == "written" else None
-        if candidate.method == "written" and not candidate.short and (spans := self._stated_spans(candidate)):
-            candidate = replace(candidate, short=spans[0])
-        self.readings.append(ProseVerifier(about, self._scope, self.inquiry.models).judge(candidate, hits, opinion))
+        others = None
+        if candidate.method == "written" and plan.form in ("value", "calculation"):
+            read = {hit.number for hit in self.inquiry.hits}
+            others = [
+                *self._candidates,
+                *self._extract([hit for hit in hits[:RETRY_K] if hit.number not in read], hits),
+            ]
+        self.readings.append(ProseVerifier(about, self._scope, self.inquiry.models).judge(candidate, hits, others))
         yield from self._checked(Side(self.readings[-1:]))
-
-    def _stated_spans(self, written: Candidate) -> list[str]:
-        """The heart of an explanation is what a quick reader picked out, if the writer says it too."""
-        shorts = [one.candidate.short or "" for one in self.readings if one.chance >= LIKELY]
-        return [short for short in shorts if mentions(written.text, short) and self._plan.form in ("explanation", "list")]
 
     def _of_file(self) -> Events:
         yield self.inquiry.step("read", "Looked at the file itself.")
         if self._plan.form not in ("title", "authors") or not self.inquiry.models.writer():
-            yield from self._judge_prose(fact_of_file(self._plan.form, self._plan.query, self._plan.subject, self._scope))
+            yield from self._judge_prose(
+                fact_of_file(self._plan.form, self._plan.query, self._plan.subject, self._scope)
+            )
 
     def _show(self) -> Events:
         hits = self.inquiry.retrieve(self._plan.query, 2 * TOP_K)
@@ -149,7 +153,12 @@ class Loop:
             yield from self._judge_prose(quotes.summary(excerpts))
 
     def _evidence(self, pieces: Sequence[Excerpt]) -> list[Excerpt]:
-        return evidence_from(pieces, self._scope, wholes=3 if self._plan.form in ("list", "explanation", "steps") else 1)
+        excerpts = evidence_from(pieces, self._scope, wholes=3 if self._plan.form in PROSE else 1)
+        if pieces and pieces[0].relevance < BEARS and len(self._scope.documents) == 1:
+            # Nothing matches well, so the question may be about the document itself: whose it is, or of when.
+            held = {one.hit.number for one in excerpts}
+            excerpts += [one for one in opening_of(self.inquiry.view, 0) if one.hit.number not in held]
+        return excerpts
 
     def _write(self) -> Events:
         plan, inquiry = self._plan, self.inquiry
@@ -164,7 +173,11 @@ class Loop:
         for pieces in apart if len(apart) > 1 else [self._pieces]:
             excerpts = self._evidence(pieces)
             if plan.form in ("title", "authors"):
-                excerpts = [one for owner in range(len(self._scope.documents))[:3] for one in opening_of(inquiry.view, owner, 900)]
+                excerpts = [
+                    one
+                    for owner in range(len(self._scope.documents))[:3]
+                    for one in opening_of(inquiry.view, owner, 900)
+                ]
             yield inquiry.retrieved(excerpts, "Chose the sentences and rows that bear most on the question.")
             yield from self._ask(Brief(plan.query.asked, plan.form, excerpts, plan.earlier))
 
@@ -174,7 +187,16 @@ class Loop:
             self._brief = brief
             candidate = yield from Writer(model, inquiry.retriever.shelf, inquiry.stop).read(brief)
             yield inquiry.step("write", candidate.text if candidate else "The model found no answer in these passages.")
+            if candidate and brief.form in PROSE:
+                candidate = quotes.in_its_words(self._with_heart(candidate), brief.question, brief.excerpts)
             yield from self._judge_prose(candidate, [one.hit for one in brief.excerpts])
+
+    def _with_heart(self, written: Candidate) -> Candidate:
+        """The heart of an explanation is what a quick reader picked out, if the writer says it too."""
+        spans = (one.candidate.short or "" for one in self.readings if one.chance >= LIKELY)
+        return replace(
+            written, short=written.short or next((one for one in spans if mentions(written.text, one)), None)
+        )
 
     def _look(self) -> Events:
         """Only for a question that speaks of a figure, or whose best evidence is a figure that bears on it."""
@@ -184,7 +206,9 @@ class Loop:
         if figure is None or not query.english or self._plan.form not in ("value", "list"):
             return
         if query.visual or (figure.signals.get("reranker", -9) > BEARS and verdict(self.leader) == "not_found"):
-            yield inquiry.revise(f"The answer may be in the figure on page {figure.element.page}, so a vision model looks.")
+            yield inquiry.revise(
+                f"The answer may be in the figure on page {figure.element.page}, so a vision model looks."
+            )
             [figure] = inquiry.retriever.sampler.with_labels([figure], 1)
             yield from self._judge_values(self._extractors.look_at(figure, inquiry.hits[0].score))
 
@@ -199,7 +223,9 @@ class Loop:
             query = with_revision(query, verifier, quick.best.candidate)
         yield inquiry.revise(f"The evidence lacks part of the question. Searching again for: {query.stressed}")
         if self._brief:
-            excerpts = self._evidence([one for one in inquiry.pieces(query) if not any(one.body in text for text in read)])
+            excerpts = self._evidence(
+                [one for one in inquiry.pieces(query) if not any(one.body in text for text in read)]
+            )
             yield inquiry.retrieved(excerpts)
             yield from self._ask(replace(self._brief, excerpts=excerpts))
         elif hits := inquiry.retrieve(query, RETRY_K):
@@ -217,5 +243,6 @@ class Loop:
         """The last resort. A writer that has read the place and found nothing is believed, unless it fits very well."""
         if self._pieces and not self._has("written") and not self._scope.lacks_place(self._plan.query):
             best = self._pieces[0]
-            if best.relevance > (THE_PLACE if self._brief else BEARS) or best.hit.signals.get("pointed at"):
+            fits_well = best.relevance > THE_PLACE and coverage(self._plan.query.text, best.text) == 1
+            if (fits_well if self._brief else best.relevance > BEARS) or self._plan.query.points_somewhere:
                 yield from self._judge_prose(quotes.place_in_full(whole_of(best, self._scope)))

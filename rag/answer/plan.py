@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rag.answer.followups import stand_alone
+from rag.answer.followups import filled_in, stand_alone
 from rag.answer.forms import likely_forms, subject_of
 from rag.language.words import is_english, stem
 from rag.models.generation import Stop
@@ -11,7 +11,7 @@ from rag.models.registry import Models
 from rag.records import Answer, Form
 from rag.retrieve.query import Query, parse_query
 from rag.retrieve.retriever import Retriever, View
-from rag.retrieve.scope import Hit
+from rag.retrieve.scope import Hit, Scope
 from rag.retrieve.vocabulary import in_their_words
 
 EARLIER_WEIGHT = 0.4  # of the last question's words, in the search for a turn that could not be made to stand alone
@@ -34,9 +34,11 @@ def is_greeting(turn: str, models: Models) -> bool:
     return not subject_of(turn, "greeting") and likely_forms(turn, is_english(turn), models)[0] == "greeting"
 
 
-def _form_of(query: Query, view: View, models: Models) -> Form:
+def _form_of(query: Query, view: View, models: Models, among: Sequence[Form] = ()) -> Form:
     def fits(form: Form) -> bool:
         subject = subject_of(query.text, form)
+        if among:
+            return form in among
         if form == "overview":  # of the whole, so it names nothing that is in only a part
             named = [word for word in subject if view.scope.keywords.uses(stem(word))]
             return len(subject) < 3 and len(named) < 2 and not (query.points_somewhere or query.visual or query.tabular)
@@ -47,22 +49,31 @@ def _form_of(query: Query, view: View, models: Models) -> Form:
     return next(filter(fits, likely_forms(query.text, query.english, models)))
 
 
+def _cited(history: Sequence[Answer], scope: Scope) -> list[Hit]:
+    """What the last two answers came from, the later one's first."""
+    answered = [answer for answer in reversed(history) if answer.status != "not_found"][:2]
+    hits = (scope.holding(place) for answer in answered for place in (answer.citations or answer.nearest)[:2])
+    return list({hit.number: hit for hit in hits if hit}.values())
+
+
 def make_plan(turn: str, history: Sequence[Answer], retriever: Retriever, view: View, stop: Stop) -> Plan:
     models, scope = retriever.shelf.models, view.scope
-    cited = [hit for answer in history[:-3:-1] for place in answer.citations[:2] if (hit := scope.holding(place))]
-    cited = list({hit.number: hit for hit in cited}.values())
+    cited = _cited(history, scope)
     understood, only_cited, in_doubt = turn, False, False
-    if history and _form_of(parse_query(turn), view, models) not in ("overview", "length", "exhibits"):
+    is_of_whole = history and _form_of(parse_query(turn), view, models) in ("overview", "length", "exhibits")
+    if history and (not is_of_whole or (history[-1].short and filled_in(turn, history))):
         understood, only_cited, in_doubt = stand_alone(turn, history, cited, models, stop)
     leans = understood != turn or in_doubt
 
     query = parse_query(understood)
     if query.english:
-        understood, spelled = in_their_words(understood, scope, lambda: retriever.rank(view, query).best(NEARBY), models)
+        understood, spelled = in_their_words(
+            understood, scope, lambda: retriever.rank(view, query).best(NEARBY), models
+        )
         query = parse_query(understood).also(" ".join(spelled), 0.8)
     if in_doubt:
         query = query.also(history[-1].understood, EARLIER_WEIGHT)
-    form = _form_of(query, view, models)
+    form = _form_of(query, view, models, ("value", "calculation", "yes or no") if only_cited else ())
     earlier = f"Earlier question: {history[-1].understood}\nIts answer: {history[-1].text[:300]}" if in_doubt else ""
     subject = tuple(subject_of(query.text, form))
     plan = Plan(turn, understood, query, form, subject, earlier=earlier)

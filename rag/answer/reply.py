@@ -22,7 +22,11 @@ def marked(claims: Sequence[Claim]) -> tuple[str, tuple[Evidence, ...]]:
     for claim in claims:
         step = step + 1 if claim.marker == "number" else step
         text += "\n" if claim.marker or before else " "
-        text += {"": "", "bullet": "- ", "number": f"{step}. "}[claim.marker] + claim.text + _FAULTS[claim.verdict]
+        text += (
+            {"": "", "bullet": "- ", "number": f"{step}. ", "quote": "> "}[claim.marker]
+            + claim.text
+            + _FAULTS[claim.verdict]
+        )
         if claim.evidence:
             citations += [claim.evidence] * (claim.evidence not in citations)
             text += f" [{citations.index(claim.evidence) + 1}]"
@@ -32,7 +36,11 @@ def marked(claims: Sequence[Claim]) -> tuple[str, tuple[Evidence, ...]]:
 
 def _notes(reading: Judged) -> tuple[str, ...]:
     def note(check: Check) -> str:
-        return check.detail if check.detail == reading.candidate.doubt else f"The {check.name} check failed. {check.detail}"
+        return (
+            check.detail
+            if check.detail == reading.candidate.doubt
+            else f"The {check.name} check failed. {check.detail}"
+        )
 
     return tuple(map(note, reading.failures))
 
@@ -46,14 +54,21 @@ def reply(inquiry: Inquiry, leader: Side | None) -> Generator[Step, None, Answer
         return Answer(inquiry.plan.turn, inquiry.plan.understood, text, status, trace=tuple(inquiry.steps), **details)
 
     if leader is None or status == "not_found":
-        lacking = f" The closest passage does not mention {quoted(leader.best.unmet)}." if leader and leader.best.unmet else ""
+        lacking = (
+            f" The closest passage does not mention {quoted(leader.best.unmet)}."
+            if leader and leader.best.unmet
+            else ""
+        )
         return answer(f"The documents do not seem to say.{lacking}", nearest=nearest)
     best, candidate = leader.best, leader.best.candidate
     if status == "clarify":
         asked = "Which period" if candidate.options[0][-1].isdigit() else "Which of these"
         return answer(f"{asked} do you mean?", options=candidate.options, nearest=leader.citations[:1])
 
-    text, citations = candidate.text, candidate.citations if candidate.method == "file" else leader.citations[:MOST_CITED]
+    text, citations = (
+        candidate.text,
+        candidate.citations if candidate.method == "file" else leader.citations[:MOST_CITED],
+    )
     confidence = None if best.confidence is None else round(best.confidence, 3)
     found = {"short": candidate.short, "confidence": confidence}
     notes = _notes(best)
@@ -68,7 +83,9 @@ def reply(inquiry: Inquiry, leader: Side | None) -> Generator[Step, None, Answer
     if candidate.method == "written" or best.claims:
         text, citations = marked(best.claims)
         text = f"{candidate.working}\n{text}".strip()
-    if len(inquiry.view.scope.documents) > MOST_DOCUMENTS and (inquiry.plan.form == "overview" or candidate.method == "file"):
+    if len(inquiry.view.scope.documents) > MOST_DOCUMENTS and (
+        inquiry.plan.form == "overview" or candidate.method == "file"
+    ):
         notes += (f"Only {MOST_DOCUMENTS} of the documents are covered. Tick fewer.",)
     details = {"claims": best.claims, "working": candidate.working, "notes": notes, "citations": citations}
     return answer(text, nearest=() if citations else nearest, **details, **found)

@@ -122,7 +122,9 @@ class Forger:
 
     def fabricate(self) -> Iterator[Fake]:
         target, wrong = self.target, self._wrong()
-        model = (self.models.settings.chat_model and self.models.writer()) or self.models.local(self.models.name_of("attacker"))
+        model = (self.models.settings.chat_model and self.models.writer()) or self.models.local(
+            self.models.name_of("attacker")
+        )
         lie = Lie(target.question, target.printed, wrong, target.source)
         while True:
             seed = self.rng.randrange(2**31)

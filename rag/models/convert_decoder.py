@@ -83,7 +83,7 @@ class Graph:
 class Converter:
     def __init__(self, folder: Path, graph: Graph) -> None:
         self.graph, self.config = graph, transformers.AutoConfig.from_pretrained(folder)
-        self._files = {}
+        self._files: dict[str, Path] = {}
         for file in folder.glob("model*.safetensors"):
             with safe_open(file, "pt") as opened:
                 self._files |= dict.fromkeys(opened.keys(), file)
@@ -183,7 +183,7 @@ def convert_decoder(folder: Path, out: Path) -> None:
 
 
 def _turns(tokenizer: Any) -> list[str]:
-    """What the chat template puts before the rules, the first question, a reply, a later question, and the next reply."""
+    """What the chat template puts before the rules, the first question, a reply, a later one, and the next reply."""
     chat = [{"role": role, "content": "\ue000"} for role in ("system", "user", "assistant", "user")]
     text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False, enable_thinking=False)
     return list(text.split("\ue000"))

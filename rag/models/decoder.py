@@ -12,6 +12,7 @@ import numpy as np
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
+from rag.models.encoders import softmax
 from rag.models.generation import SAMPLING_TEMPERATURE, ContextOverflow, Message, Stop, in_thread
 from rag.models.network import Floats
 
@@ -42,7 +43,7 @@ def can_convert(folder: Path) -> bool:
 
 
 class Decoder:
-    """One reply at a time. What a prompt shares with the last one, or with an earlier one's rules, is not read again."""
+    """One reply at a time. What a prompt shares with the last one, or with remembered rules, is not read again."""
 
     sees_images = False
 
@@ -137,6 +138,13 @@ class Decoder:
                     break
                 yield token
             del self._read[len(self._read) - len(guesses) + right :]
+
+    def chance(self, messages: Sequence[Message], opening: str, stop: Stop) -> float:
+        def weigh(abandoned: Stop) -> Iterator[str]:
+            with self._busy:
+                yield str(softmax(self._prefill(messages, 0, abandoned))[self._encode(opening)[0]])
+
+        return float("".join(in_thread(weigh, stop)))
 
     def stream(
         self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from rag.errors import ModelError, Stopped
 
@@ -40,6 +40,13 @@ class Generator(Protocol):
         self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
     ) -> Iterator[str]:
         """The reply, piece by piece. Greedy, unless a seed asks for sampling."""
+        ...
+
+
+@runtime_checkable
+class Weighing(Protocol):
+    def chance(self, messages: Sequence[Message], opening: str, stop: Stop) -> float:
+        """That the reply would start with the first token of `opening`. Streaming it afterwards reads nothing twice."""
         ...
 
 

@@ -82,7 +82,9 @@ def _letters(title: str) -> str:
     return "".join(filter(str.isalpha, re.sub(r"^[A-Z\d][\dIVX.]*\s", "", title))).casefold()
 
 
-def passages(pages: Iterable[Page], found: Survey, bookmarks: Iterable[tuple[int, str, int]]) -> Iterator[list[Element]]:
+def passages(
+    pages: Iterable[Page], found: Survey, bookmarks: Iterable[tuple[int, str, int]]
+) -> Iterator[list[Element]]:
     """Each page's passages, tables and figures, under their headings. `bookmarks` are (level, title, page)."""
     levels = {(page, _letters(title)): level for level, title, page in bookmarks if _letters(title)}
     last_bookmarked = max((page for page, _ in levels), default=0)
@@ -110,7 +112,9 @@ def passages(pages: Iterable[Page], found: Survey, bookmarks: Iterable[tuple[int
             level = levels.pop((page.number, _letters(element.text[:300])), None) if element.kind == "text" else None
             if rank := (BOOKMARKED, -level) if level else _heading_rank(element, found.body_size):
                 # Past the outline's end, its last entry says nothing of what follows.
-                outline = outline if page.number <= last_bookmarked + 2 else [x for x in outline if x.rank[0] < BOOKMARKED]
+                outline = (
+                    outline if page.number <= last_bookmarked + 2 else [x for x in outline if x.rank[0] < BOOKMARKED]
+                )
                 outline = [above for above in outline if above.rank > rank and above.reaches(page.number)]
                 outline.append(Heading(element.text, rank, page.number))
             placed.append((replace(element, headings=tuple(entry.text for entry in outline[-3:])), bool(rank)))

@@ -15,14 +15,15 @@ If the excerpts do not hold the answer, reply only: {SILENT}"""
 
 # For each form: what to write, and the most tokens that it may take.
 FORMS: dict[Form, tuple[str, int]] = {
-    "value": ("Answer in one short sentence, putting ** round the key words.", 80),
+    "value": ("Answer in one short sentence, with the answer itself in **bold**.", 80),
     "calculation": (f'State the figures in one sentence. Then write "{SUM}" and the arithmetic, if any.', 110),
     "yes or no": ("Give the deciding fact in one sentence. Then end with **Yes** or **No**.", 90),
-    "list": ("Answer briefly. If there are several items, list them all.", 160),
-    "explanation": ("Answer in two or three sentences, with the specifics in the excerpts' own words.", 150),
-    "steps": ("Give the steps or advice in the excerpts' own words, leaving none out.", 200),
+    "list": ("Answer briefly. If there are several items, list them all, in a few words each.", 130),
+    "explanation": ("Answer in one or two sentences, with the specifics.", 120),
+    "steps": ("Say what to do, briefly, in the excerpts' own words.", 150),
     "overview": ("Say in one sentence what this document is. Then give its main points in two or three more.", 190),
 }
+DECIDE = "So is the answer to the question Yes or No? Reply with one word."
 KEEP_TO_SOURCES = "Use only the excerpts' own words and numbers."
 
 

@@ -91,7 +91,9 @@ def fact_of_file(form: Form, query: Query, subject: Sequence[str], scope: Scope)
     facts = [(one.name, FACTS[form](Asked(query, subject), scope, owner)) for owner, one in enumerate(documents)]
     if not (facts := [(name, fact) for name, fact in facts if fact.value]):
         return None
-    lines = [f"{name}: {fact.value} {fact.unit.replace('(s)', 's' * (fact.value != '1'))}".strip() for name, fact in facts]
+    lines = [
+        f"{name}: {fact.value} {fact.unit.replace('(s)', 's' * (fact.value != '1'))}".strip() for name, fact in facts
+    ]
     return Candidate(
         facts[0][1].value if len(facts) == 1 else None,
         "\n".join(lines),

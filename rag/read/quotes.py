@@ -5,21 +5,27 @@ from dataclasses import replace
 
 from rag.language.orders import without_orders
 from rag.language.sentences import sentence_spans
-from rag.language.words import terms
+from rag.language.words import coverage, terms
 from rag.pdf.paragraphs import name_in_caption
-from rag.records import Candidate, Marker, Sentence
+from rag.records import Candidate, Evidence, Marker, Sentence
 from rag.retrieve.index import full_text
 from rag.retrieve.pieces import Excerpt, is_item, lines_of
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit
 
 SUMMARY_SENTENCES = 6
+REPLY_WORDS = 120
+QUOTED_PASSAGES = 2
+DRAWN_ON = 0.25  # the share of the reply's words that a passage holds
+SAID = 0.9  # the share of a sentence's words from which the reply has said it already
 
 
 def _lines(excerpt: Excerpt) -> Iterator[Sentence]:
     text = without_orders(excerpt.hit.element.text)
     for start, end in lines_of(text):
-        for span in [(max(start, first), min(end, last)) for first, last in excerpt.spans if first < end and start < last]:
+        for span in [
+            (max(start, first), min(end, last)) for first, last in excerpt.spans if first < end and start < last
+        ]:
             line = " ".join(text[slice(*span)].split())
             marker: Marker = "" if not is_item(line) else "number" if line[0].isdigit() else "bullet"
             if terms(line):
@@ -45,18 +51,40 @@ def place_in_full(whole: Sequence[Excerpt]) -> Candidate | None:
     return replace(_quotation(said, whole), doubt=doubt) if said else None
 
 
+def _sentences(excerpt: Excerpt) -> Iterator[tuple[str, Evidence]]:
+    """Without its headings."""
+    text = without_orders(excerpt.hit.element.text)
+    for start, end in sentence_spans(text):
+        line = " ".join(text[start:end].split())
+        if any(first <= start and end <= last for first, last in excerpt.spans):
+            if line not in excerpt.hit.element.headings:
+                yield line, excerpt.hit.quote(start, end)
+
+
+def in_its_words(written: Candidate, question: str, excerpts: Sequence[Excerpt]) -> Candidate:
+    """The reply, and after it what its sources say besides. A small model's paraphrase drops the specifics."""
+    asked, said = set(terms(question)), set(terms(written.text))
+    drawn_on = [
+        one for one in excerpts if one.hit.element.kind == "text" and coverage(written.text, one.text) > DRAWN_ON
+    ]
+    room, added = REPLY_WORDS - len(f"{written.short or ''} {written.text}".split()), list[Sentence]()
+    for line, place in (found for excerpt in drawn_on[:QUOTED_PASSAGES] for found in _sentences(excerpt)):
+        held = set(terms(line))
+        bears = is_item(line) or held & asked or len(held & said) > 1
+        if bears and len(held) > 1 and coverage(line, written.text) < SAID and len(line.split()) < room:
+            room -= len(line.split()) + 1
+            added.append(Sentence(line.lstrip("• "), "quote", place))
+    return replace(written, sentences=(*written.sentences, *added))
+
+
 def summary(excerpts: Sequence[Excerpt]) -> Candidate | None:
     """The first whole sentence of each excerpt, and then the second, for as many as there is room."""
     found: list[tuple[int, int, Sentence]] = []
     for order, excerpt in enumerate(excerpts):
-        element = excerpt.hit.element
-        text = without_orders(element.text)
-        inside = [span for span in sentence_spans(text) if any(a <= span[0] and span[1] <= b for a, b in excerpt.spans)]
-        for place, span in enumerate(span for span in inside if text[slice(*span)] not in element.headings):
-            line = " ".join(text[slice(*span)].lstrip("•").split())
-            is_whole = line.endswith((".", "。")) and element.kind == "text" and not name_in_caption(line)
+        for rank, (line, place) in enumerate(_sentences(excerpt)):
+            is_whole = line.endswith((".", "。")) and place.kind == "text" and not name_in_caption(line)
             if len(line.encode()) > 25:
-                found.append((place + 100 * (not is_whole), order, Sentence(line, place=excerpt.hit.quote(*span))))
+                found.append((rank + 100 * (not is_whole), order, Sentence(line.lstrip("• "), place=place)))
     count = max(SUMMARY_SENTENCES, 2 * len({one.hit.document.id for one in excerpts}))
     chosen = sorted(sorted(found, key=lambda entry: entry[:2])[:count], key=lambda entry: entry[1])
     return _quotation([sentence for _, _, sentence in chosen], excerpts) if chosen else None

@@ -23,7 +23,7 @@ BARE_WORDS = 4
 CLEAR_VALUE = 0.8  # the probability of a span
 MARGIN_SCALE = 3.0  # the reader is overconfident by about this factor
 
-_ASKS = re.compile(
+ASKS = re.compile(
     r"(?i)\b(?:what|which|who|whom|whose|where|when|why|how)\b|^(?:is|are|was|were|did|does|do|can|has|have|name|list)\b"
 )
 
@@ -34,7 +34,7 @@ def as_question(text: str) -> str:
     if not is_english(text):
         return text
     text = re.sub(r"(?i)^(?:please )?(?:tell me|give me|write|mention|state|find)\s+", "", text).rstrip(" .?!")
-    return f"{text[:1].upper()}{text[1:]}?" if _ASKS.search(text) else f"What is the {text.removeprefix('the ')}?"
+    return f"{text[:1].upper()}{text[1:]}?" if ASKS.search(text) else f"What is the {text.removeprefix('the ')}?"
 
 
 def _window(hit: Hit, question: str) -> tuple[int, int]:

@@ -1,32 +1,35 @@
 """The reader that writes: a language model is shown the evidence, and its reply is taken apart into sentences."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 from rag.errors import ModelError
 from rag.language.orders import without_orders
 from rag.language.sentences import sentences
 from rag.language.words import coverage, terms, words
-from rag.models.generation import ContextOverflow, Message, Stop
+from rag.models.generation import ContextOverflow, Message, Stop, Weighing
 from rag.models.generation import Generator as Model
 from rag.read.arithmetic import work_out
 from rag.read.figures import CROP_PIXELS
-from rag.read.instructions import FORMS, OPENING, SILENT, SUM, request
+from rag.read.instructions import DECIDE, FORMS, OPENING, SILENT, SUM, request
 from rag.read.text import value_in
 from rag.records import Candidate, Form, Marker, Partial, Sentence
 from rag.retrieve.pieces import Excerpt
 from rag.retrieve.shelf import Shelf
+from rag.settings import DEFAULT_WRITER
 
 BYTES_PER_TOKEN = 3  # on the safe side: Ollama cuts an overlong prompt without a word
 LEAST_ROOM = 600  # bytes
 MOST_CROPS = 2
+# A small model would rather answer from the wrong lines than not at all, so this chance of its declining is enough.
+HESITANT = 0.12
 LONGEST_ITEM = 50  # characters, of a list that is also given as `short`
 
 _THOUGHTS = re.compile(r"(?s)<think>.*?(?:</think>|$)")
 _MARKUP = re.compile(r"\*\*|\s*\[\d+(?:, ?\d+)*\]|^#+ ")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
-_MARKER = re.compile(r"(?P<bullet>[-*•] )|(?P<number>\d{1,2}[.)] )|")
+_MARKER = re.compile(r"(?P<bullet>[-*•] )|(?P<number>\d{1,2}(?:[.)] | (?=[A-Z][a-z]+ [a-z])))|")
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,32 @@ class Writer:
     stop: Stop
 
     def read(self, brief: Brief) -> Generator[Partial, None, Candidate | None]:
-        """None if the model finds no answer in the excerpts."""
+        """None if the model finds no answer in the excerpts. If the prompt overflows, they are cut shorter, once."""
+        quoted, most_tokens = _quoted(brief).encode(), FORMS.get(brief.form, FORMS["value"])[1]
+        taken = sum(len(text.encode()) for text in (brief.question, *(message.text for message in OPENING)))
+        room = (self.shelf.models.settings.context_tokens - most_tokens) * BYTES_PER_TOKEN - taken
+        room = min(len(quoted), max(LEAST_ROOM, room))
+        try:
+            return (yield from self._write(brief, quoted[:room], most_tokens))
+        except ContextOverflow:
+            return (yield from self._write(brief, quoted[: room // 3], most_tokens))
+
+    def _crops(self, brief: Brief) -> tuple[bytes, ...]:
+        figures = [one.hit for one in brief.excerpts if one.hit.element.kind == "figure" and self.model.sees_images]
+        return tuple(
+            self.shelf.picture(hit.document.id, hit.element.page, hit.element.bbox, CROP_PIXELS)
+            for hit in figures[:MOST_CROPS]
+        )
+
+    def _write(self, brief: Brief, quoted: bytes, most_tokens: int) -> Generator[Partial, None, Candidate | None]:
+        asked = request(quoted.decode(errors="ignore"), brief.question, brief.form, brief.remark)
+        messages = [*OPENING, Message("user", asked, self._crops(brief))]
+        is_default = self.shelf.models.writer_name == DEFAULT_WRITER  # the one that HESITANT was chosen for
+        if isinstance(self.model, Weighing) and is_default and brief.form != "overview":
+            if self.model.chance(messages, SILENT, self.stop) > HESITANT:
+                return None
         raw = reply = ""
-        for piece in self._stream(brief):
+        for piece in self.model.stream(messages, most_tokens, self.stop):
             raw += piece
             reply = _THOUGHTS.sub("", raw).strip()
             if reply.upper().startswith(SILENT):
@@ -61,29 +87,14 @@ class Writer:
             if not SILENT.startswith(reply.upper()):
                 yield Partial(reply.partition(SUM)[0].replace("**", "").strip())
         if not reply:
-            raise ModelError("The answering model returned no answer. A reasoning model may spend all its tokens thinking.")
+            raise ModelError(
+                "The answering model returned no answer. A reasoning model may spend all its tokens thinking."
+            )
+        if brief.form == "yes or no" and _yes_or_no(sentences_in(reply))[0] is None:
+            more = [*messages, Message("assistant", reply), Message("user", DECIDE)]
+            decision = words("".join(self.model.stream(more, 3, self.stop)))[:1]
+            reply += f"\n{decision[0]}" if decision in (["yes"], ["no"]) else ""
         return self._candidate(reply, brief)
-
-    def _stream(self, brief: Brief) -> Iterator[str]:
-        """If the prompt overflows, the excerpts are cut shorter and it is tried again."""
-        figures = [one.hit for one in brief.excerpts if one.hit.element.kind == "figure" and self.model.sees_images]
-        crops = tuple(
-            self.shelf.picture(hit.document.id, hit.element.page, hit.element.bbox, CROP_PIXELS)
-            for hit in figures[:MOST_CROPS]
-        )
-        most_tokens = FORMS.get(brief.form, FORMS["value"])[1]
-        taken = sum(len(text.encode()) for text in (brief.question, *(message.text for message in OPENING)))
-        quoted = _quoted(brief).encode()
-        room = (self.shelf.models.settings.context_tokens - most_tokens) * BYTES_PER_TOKEN - taken
-        room = min(len(quoted), max(LEAST_ROOM, room))
-        for size in (room, room // 3):
-            asked = request(quoted[:size].decode(errors="ignore"), brief.question, brief.form, brief.remark)
-            try:
-                yield from self.model.stream([*OPENING, Message("user", asked, crops)], most_tokens, self.stop)
-                return
-            except ContextOverflow:
-                if size != room:
-                    raise
 
     def _candidate(self, reply: str, brief: Brief) -> Candidate | None:
         prose, _, arithmetic = reply.partition(SUM)
@@ -113,8 +124,9 @@ class Writer:
             return ", ".join(items) if max(map(len, items)) < LONGEST_ITEM else None
         if not said or brief.form not in ("value", "calculation", "title", "authors"):
             return None
-        if stressed := list(dict.fromkeys(one for one in _BOLD.findall(prose) if SILENT not in one)):
-            return ", ".join(one.strip(" .") for one in stressed if coverage(one, brief.question) < 1) or stressed[0]
+        stressed = dict.fromkeys(one.strip(" .") for one in _BOLD.findall(prose))
+        if fresh := [one for one in stressed if one in said[0].text and coverage(one, brief.question) < 1]:
+            return ", ".join(fresh)
         return value_in(said[0].text, brief.question, self.shelf.models)
 
 
@@ -149,9 +161,15 @@ def sentences_in(reply: str) -> list[Sentence]:
         found[:2] = [Sentence(f"{found[0].text} {found[1].text}")]
     if len(found) > 2 and found[-1].text[-1:] not in ".!?。" and found[-2].text[-1:] in ".!?。":
         found.pop()
+    if len(found) > 1 and found[0].text.endswith(":") and found[1].marker:  # "The steps are:" says nothing
+        del found[0]
     distinct: list[Sentence] = []
     for one in found:
-        is_echo = not one.marker and words(one.text) not in (["yes"], ["no"]) and any(coverage(one.text, earlier.text) == 1 for earlier in distinct)
+        is_echo = (
+            not one.marker
+            and words(one.text) not in (["yes"], ["no"])
+            and any(coverage(one.text, earlier.text) == 1 for earlier in distinct)
+        )
         if terms(one.text) and not is_echo and one not in distinct:
             distinct.append(one)
     return distinct

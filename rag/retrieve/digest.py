@@ -58,7 +58,7 @@ def sections_of(view: View, owner: int) -> list[str]:
 
 
 def _summing_up(retriever: Retriever, view: View, owner: int) -> list[Excerpt]:
-    """Passages that are typical of the whole, early in it or under a heading such as "Abstract", and unlike each other."""
+    """Passages that are typical, report results, come early or are under "Abstract", and are unlike each other."""
     scope, index = view.scope, view.scope.indexes[owner]
     held = retriever.shelf.vectors(scope.documents[owner].id, index, retriever.indexer.text_space(index.english))
     if not len(held.passages):
@@ -68,7 +68,9 @@ def _summing_up(retriever: Retriever, view: View, owner: int) -> list[Excerpt]:
     boilerplate = standardise((held.matrix @ embed(BOILERPLATE).T).max(axis=1))
     titled = np.zeros(len(index.passages), np.float32)
     if headings := list(index.sections)[:400]:
-        likeness = (embed([heading.lstrip("0123456789. ").capitalize() for heading in headings]) @ embed(SUMS_UP).T).max(1)
+        likeness = (
+            embed([heading.lstrip("0123456789. ").capitalize() for heading in headings]) @ embed(SUMS_UP).T
+        ).max(1)
         for heading, fit in zip(headings, likeness, strict=True):
             for place, passage in enumerate(index.sections[heading][:4]):
                 titled[passage] = max(titled[passage], min(1, (fit - 0.8) / 0.1) * (1 - 0.15 * place))

@@ -45,5 +45,7 @@ def packed(groups: Iterable[Sequence[Excerpt]], room: int) -> list[Excerpt]:
 def evidence_from(pieces: Sequence[Excerpt], scope: Scope, wholes: int) -> list[Excerpt]:
     """Reading the prompt is most of an answer's time, so there is less of it when the best piece is clearly right."""
     room = ROOM_WHEN_SURE if wholes == 1 and pieces and pieces[0].relevance > SURE else ROOM
-    groups = ([whole_of(piece, scope)] * (rank < wholes) + [[piece]] for rank, piece in enumerate(pieces[: wholes + 20]))
+    groups = (
+        [whole_of(piece, scope)] * (rank < wholes) + [[piece]] for rank, piece in enumerate(pieces[: wholes + 20])
+    )
     return packed((group for options in groups for group in options), room)

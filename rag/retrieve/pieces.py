@@ -1,4 +1,4 @@
-"""Cuts a passage into the small pieces that are compared with a question, and finds the whole that a piece is part of."""
+"""Cuts a passage into small pieces to compare with a question, and finds the whole that a piece is part of."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,7 @@ LONGEST_WHOLE = 1500  # characters
 UNRATED = -99.0
 LOOK_AHEAD = 4  # passages; a figure or a footnote may stand between the two halves of a paragraph
 
+_STEP = re.compile(r"•|Step \d|\d{1,2} [A-Z][a-z]+ [a-z]")
 _LEADERS = re.compile(r" ?(?:[.·_] ?){4,}")
 
 
@@ -87,11 +88,11 @@ def pieces_of(hit: Hit) -> list[Excerpt]:
 
 
 def is_item(line: str) -> bool:
-    return bool(BULLET.fullmatch(line.partition(" ")[0])) or line.startswith(("•", "Step "))
+    return bool(BULLET.fullmatch(line.partition(" ")[0])) or bool(_STEP.match(line))
 
 
 def _goes_on(before: str, after: str, listing: bool) -> bool:
-    """Whether the second of two paragraphs belongs with the first: as an item of its list, or the end of its sentence."""
+    """Whether a paragraph belongs with the one before: as an item of its list, or the end of its sentence."""
     if before.endswith((":", "：")) or (is_item(after) and (listing or is_item(before) or len(before) < PIECE_CHARS)):
         return True
     unmarked_item = listing and not is_item(before) and len(after) < PIECE_CHARS / 2 and not after.endswith(".")

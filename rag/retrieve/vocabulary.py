@@ -38,7 +38,9 @@ def _spelled_out(initials: str, text: str) -> str | None:
     pattern = r"(?: of| and)?[ -]".join(f"{letter}[a-z]{{2,}}" for letter in initials.lower())
     found = [phrase for phrase in re.findall(rf"(?i)\b(?=({pattern}))", text) if len(terms(phrase)) == len(initials)]
     for phrase, uses in Counter(map(str.lower, found)).most_common(3):
-        is_title = len(initials) > 2 and (initials.isupper() or any(one.istitle() for one in found if one.lower() == phrase))
+        is_title = len(initials) > 2 and (
+            initials.isupper() or any(one.istitle() for one in found if one.lower() == phrase)
+        )
         if is_title or uses >= RECURS * (LONGEST_INITIALS - len(initials)) + 1:
             return phrase
     return None

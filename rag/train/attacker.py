@@ -14,7 +14,7 @@ from trl import DPOConfig, DPOTrainer
 from rag.attack.forge import Lie
 from rag.errors import ModelError
 from rag.models import hub
-from rag.models.convert import convert_writer
+from rag.models.convert import convert_seq2seq
 from rag.models.generation import SAMPLING_TEMPERATURE
 from rag.models.local import without_controls
 from rag.train.adapters import Adapted, adapted
@@ -46,7 +46,7 @@ def prompt_of(attacker: Adapted, lie: Lie) -> str:
 def _int8_sampler(attacker: Adapted, folder: Path, each: int) -> Sampler:
     """Sampling is most of a round's time on a CPU, and int8 makes it several times faster."""
     with tempfile.TemporaryDirectory() as converted:
-        convert_writer(folder, Path(converted))
+        convert_seq2seq(folder, Path(converted))
         model = ctranslate2.Generator(converted, intra_threads=torch.get_num_threads())
 
     def sample(prompts: list[str]) -> list[list[int]]:

@@ -48,7 +48,9 @@ def rewriting_f1(models: Models, cases: Sequence[Case]) -> Figures:
     model, scores = models.optional("rewriter"), []
     for turns in conversations(cases):
         for case, draft, history in _drafts(turns, {}):
-            scores.append(token_f1(by_tuned_model(case.question, draft, history, model) if model else draft, case.whole))
+            scores.append(
+                token_f1(by_tuned_model(case.question, draft, history, model) if model else draft, case.whole)
+            )
     return {"rewrite F1": 100 * mean(scores)} if scores else {}
 
 

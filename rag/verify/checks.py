@@ -9,7 +9,7 @@ from rag.language.numbers import years
 from rag.language.words import coverage, terms, words
 from rag.models.fitted import sigmoid
 from rag.models.registry import Models
-from rag.records import Candidate, Check, Claim, Evidence, Form
+from rag.records import PROSE, Candidate, Check, Claim, Evidence, Form
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Scope
 from rag.verify.conditions import missing_numbers
@@ -90,7 +90,7 @@ class Verifier:
             VERIFIED_CELLS if candidate.method == "cells" else VERIFIED,
             f"The chance that it is right is {round(confidence, 3):.0%} ({basis}).",
         )
-        if candidate.method == "span" and form in ("list", "explanation", "steps"):
+        if candidate.method == "span" and form in PROSE:
             correctness = Check("correctness", 0.0, VERIFIED, "The question calls for more than a few words.")
         truthfulness = truth_check(missing, features.get("contradicted", 0.0))
         checks = references, correctness, _citation_check(candidate), truthfulness, conciseness

@@ -38,12 +38,22 @@ def leader_of(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> 
     written = [one for one in readings if one.candidate.method in ("written", "file")]
     written.sort(key=lambda one: not one.verified)
     seen = quick and quick.best.candidate.method == "vision" and quick.best.offered
-    if written and (written[0].verified or not seen):
+    if written and (written[0].verified or not (seen or (quick and _is_named_cell(quick.best)))):
         return _with_dissent(written, is_trusted)
     quotations = [one for one in readings if one.candidate.method == "quoted" and one.offered]
-    if quotations and not (quick and verdict(quick) == "unverified" and (seen or quick.best.chance >= LIKELY)):
+    if quotations and not (quick and verdict(quick) == "unverified" and (seen or _is_likely(quick.best))):
         return Side(quotations[:1])
     return quick
+
+
+def _is_named_cell(reading: Judged) -> bool:
+    """Where a table's labels hold all of the question, its reader is right more often than the writer."""
+    is_named = reading.features.get("explained with caption") == 1 and not reading.unmet
+    return is_named and reading.offered and reading.chance >= LIKELY / 2
+
+
+def _is_likely(reading: Judged) -> bool:
+    return any(check.name == "correctness" and check.score >= LIKELY for check in reading.checks)
 
 
 def _with_dissent(written: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side:
