@@ -28,7 +28,7 @@ CALCULATIONS = ("change", "difference", "average", "sum", "total", "ratio", "per
 _RELATIVE_YEAR = re.compile(
     r"(?i)year (?:(before|earlier)|after|later)|(?:(previous|prior)|next|following) year|([前上]一年)"
 )
-_FILLER = frozenset(terms("same two three one term now then ok okay about instead 那么 呢 年呢 那 年"))
+_FILLER = frozenset(terms("same 2 3 two three one term now then ok okay about instead 那么 呢 年呢 那 年"))
 
 _RULES = """You turn a follow-up into a complete question, for someone who has not seen the conversation.
 Take from the earlier question whatever the follow-up leaves out, and replace each pronoun with what it refers to.
@@ -60,22 +60,22 @@ def _stretch(question: str, wanted: frozenset[str] | set[str]) -> str:
     return question[found[0].start() : found[-1].end()] if found else ""
 
 
-def _years_meant(turn: str, history: Sequence[Answer]) -> list[int]:
+def _period_meant(turn: str, history: Sequence[Answer]) -> str:
     known = next(filter(None, (years(answer.understood) for answer in reversed(history))), [])
     if not years(turn) and known and (relative := _RELATIVE_YEAR.search(turn)):
-        return [min(known) - 1 if any(relative.groups()) else max(known) + 1]
-    return years(turn)
+        return str(min(known) - 1 if any(relative.groups()) else max(known) + 1)
+    return _period(turn)
 
 
-def _with_years(question: str, meant: Sequence[int]) -> str:
-    found = list(YEAR.finditer(question))
-    period = " and ".join(map(str, meant))
-    if not found:
-        return f"{question.rstrip('?？ ')} in {period}?"
-    if len(found) == len(meant):
-        remaining = iter(meant)
-        return YEAR.sub(lambda _: str(next(remaining)), question)
-    return question[: found[0].start()] + period + question[found[-1].end() :]
+def _period(text: str) -> str:
+    """From its first year to its last."""
+    found = list(YEAR.finditer(text))
+    return text[found[0].start() : found[-1].end()] if found else ""
+
+
+def _with_period(question: str, period: str) -> str:
+    old = _period(question)
+    return question.replace(old, period) if old else f"{question.rstrip('?？ ')} in {period}?"
 
 
 def _subject(question: str) -> str:
@@ -94,7 +94,7 @@ def _completed(turn: str, history: Sequence[Answer]) -> str:
     if request.wants("difference", "sum", "ratio") and len(named) < 2 and len(subjects) == 2:
         gap = f"for {subjects[0]} and {subjects[1]}" + "".join(f" in {year}" for year in named)
     elif request.wants(*CALCULATIONS) and len(named) > 1 and not years(turn):
-        gap += f" between {min(named)} and {max(named)}"
+        gap += f" in {_period(asked[-1])}" if len(years(asked[-1])) > 1 else f" in {min(named)} and {max(named)}"
     if request.cues == {"percent"}:
         return f"What is the percentage change {gap}?" if read_request(asked[-1]).wants("change", "difference") else ""
     return f"{turn.rstrip('?？. ')} {gap}?"
@@ -107,20 +107,23 @@ def _swapped(turn: str, subject: set[str], last: str, cells: Sequence[Cell]) -> 
         labels = [set(label_terms(re.sub(r"\(.*?\)", "", getattr(cell, side)))) for cell in cells]
         if any(len(subject & label) > 0.7 * len(subject) for label in labels):
             old = max(labels, key=lambda label: (len(label & asked) / (len(label) or 1), len(label)))
-            if len(old & asked) >= len(old) / 2 and (stretch := _stretch(last, old)):
+            is_named = len(old & asked) >= len(old) / 2
+            if stretch := _stretch(last, old) if is_named else _subject(last) * (side == "row_header"):
                 return last.replace(stretch, _subject(turn), 1)
     return ""
 
 
 def filled_in(turn: str, history: Sequence[Answer], cells: Sequence[Cell] = ()) -> Understood | None:
     """`cells` are those of the table that the last answer came from."""
-    last, meant = history[-1], _years_meant(turn, history)
+    last, meant = history[-1], _period_meant(turn, history)
     bare = _RELATIVE_YEAR.sub("", _CONTINUES.sub("", turn, count=1)).strip()
     request = read_request(bare)
     subject = set(request.subject) - _FILLER
     if ASKS.search(bare) or (request.wants(*CALCULATIONS) and not subject):
-        is_of_cells = bool(cells) and not request.wants("words") and (request.cues or request.years)
-        question = not subject and (is_of_cells or request.wants(*CALCULATIONS)) and _completed(turn, history)
+        follows_figure = last.status == "clarify" or any(map(str.isdigit, last.short or ""))
+        asks_figure = request.wants(*CALCULATIONS) or (cells and (request.cues or request.years))
+        is_gap = follows_figure and asks_figure and not subject and not request.wants("words")
+        question = _completed(turn, history) if is_gap else ""
         return Understood(question, only_cited=True) if question else None
     question = last.understood
     if turn in last.options and subject:
@@ -128,7 +131,7 @@ def filled_in(turn: str, history: Sequence[Answer], cells: Sequence[Cell] = ()) 
     elif subject:
         question = _swapped(bare, subject, question, cells)
     if question and meant:
-        return Understood(_with_years(question, meant))
+        return Understood(_with_period(question, meant))
     return Understood(question) if question and subject else None
 
 
@@ -177,7 +180,7 @@ def by_tuned_model(turn: str, draft: str, history: Sequence[Answer], model: "Seq
 def stand_alone(turn: str, history: Sequence[Answer], cited: Sequence[Hit], models: Models, stop: Stop) -> Understood:
     if len(turn) > LONGEST_TURN:
         return Understood(turn)
-    filled = filled_in(turn, history, cited[0].element.cells if cited else ())
+    filled = filled_in(turn, history, next((hit.element.cells for hit in cited[:2] if hit.element.cells), ()))
     if tuned := models.optional("rewriter"):
         draft = filled or Understood(turn)
         return draft._replace(question=by_tuned_model(turn, draft.question, history, tuned))

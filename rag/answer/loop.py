@@ -192,8 +192,8 @@ class Loop:
             yield from self._judge_prose(candidate, [one.hit for one in brief.excerpts])
 
     def _with_heart(self, written: Candidate) -> Candidate:
-        """The heart of an explanation is what a quick reader picked out, if the writer says it too."""
-        spans = (one.candidate.short or "" for one in self.readings if one.chance >= LIKELY)
+        """The heart of an explanation is what a quick reader picked out, if the reply says it too."""
+        spans = (one.candidate.short or "" for one in self.readings if one.chance >= LIKELY / 2)
         return replace(
             written, short=written.short or next((one for one in spans if mentions(written.text, one)), None)
         )
@@ -245,4 +245,7 @@ class Loop:
             best = self._pieces[0]
             fits_well = best.relevance > THE_PLACE and coverage(self._plan.query.text, best.text) == 1
             if (fits_well if self._brief else best.relevance > BEARS) or self._plan.query.points_somewhere:
-                yield from self._judge_prose(quotes.place_in_full(whole_of(best, self._scope)))
+                place = quotes.place_in_full(whole_of(best, self._scope))
+                yield from self._judge_prose(
+                    self._with_heart(place) if place and self._plan.form == "explanation" else place
+                )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rag.errors import ModelError
 from rag.language.orders import without_orders
@@ -99,7 +100,10 @@ class Writer:
     def _candidate(self, reply: str, brief: Brief) -> Candidate | None:
         prose, _, arithmetic = reply.partition(SUM)
         worked = work_out(arithmetic.partition("=")[0].strip().partition("\n")[0])
-        said = [one for one in sentences_in(prose) if SILENT not in one.text]
+        said = sentences_in(prose)
+        if said and _declines(said[0].text):
+            return None
+        said = [one for one in said if not _declines(one.text)]
         if brief.form == "yes or no":
             short, said = _yes_or_no(said)
         else:
@@ -128,6 +132,11 @@ class Writer:
         if fresh := [one for one in stressed if one in said[0].text and coverage(one, brief.question) < 1]:
             return ", ".join(fresh)
         return value_in(said[0].text, brief.question, self.shelf.models)
+
+
+def _declines(sentence: str) -> bool:
+    """In the words that it was told to use, or by saying what "the excerpts" do not hold."""
+    return SILENT in sentence or ("excerpt" in terms(sentence) and "not" in words(sentence))
 
 
 def _yes_or_no(said: Sequence[Sentence]) -> tuple[str | None, list[Sentence]]:
@@ -161,8 +170,9 @@ def sentences_in(reply: str) -> list[Sentence]:
         found[:2] = [Sentence(f"{found[0].text} {found[1].text}")]
     if len(found) > 2 and found[-1].text[-1:] not in ".!?。" and found[-2].text[-1:] in ".!?。":
         found.pop()
-    if len(found) > 1 and found[0].text.endswith(":") and found[1].marker:  # "The steps are:" says nothing
-        del found[0]
+    # "The steps are:" says nothing that could be checked.
+    lead_ins = [one for one, after in pairwise(found) if one.text.endswith(":") and after.marker and not one.marker]
+    found = [one for one in found if one not in lead_ins]
     distinct: list[Sentence] = []
     for one in found:
         is_echo = (

@@ -41,7 +41,7 @@ def leader_of(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> 
     if written and (written[0].verified or not (seen or (quick and _is_named_cell(quick.best)))):
         return _with_dissent(written, is_trusted)
     quotations = [one for one in readings if one.candidate.method == "quoted" and one.offered]
-    if quotations and not (quick and verdict(quick) == "unverified" and (seen or _is_likely(quick.best))):
+    if quotations and not (quick and verdict(quick) == "unverified" and _is_guess(quick.best)):
         return Side(quotations[:1])
     return quick
 
@@ -49,11 +49,13 @@ def leader_of(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> 
 def _is_named_cell(reading: Judged) -> bool:
     """Where a table's labels hold all of the question, its reader is right more often than the writer."""
     is_named = reading.features.get("explained with caption") == 1 and not reading.unmet
-    return is_named and reading.offered and reading.chance >= LIKELY / 2
+    # "How many airbags" is seldom a number of rows.
+    return is_named and "by count" not in reading.features and reading.offered and reading.chance >= LIKELY / 2
 
 
-def _is_likely(reading: Judged) -> bool:
-    return any(check.name == "correctness" and check.score >= LIKELY for check in reading.checks)
+def _is_guess(reading: Judged) -> bool:
+    """As opposed to a few words where more were called for."""
+    return all(check.score > 0 for check in reading.checks if check.name == "correctness")
 
 
 def _with_dissent(written: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side:
