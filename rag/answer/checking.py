@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from rag.answer.loop import TOP_K
+from rag.answer.quick import TOP_K
 from rag.answer.reply import marked
 from rag.answer.respond import view_of
 from rag.language.words import is_english, tidy, typed_text

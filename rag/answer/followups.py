@@ -94,7 +94,7 @@ def _completed(turn: str, history: Sequence[Answer]) -> str:
     if request.wants("difference", "sum", "ratio") and len(named) < 2 and len(subjects) == 2:
         gap = f"for {subjects[0]} and {subjects[1]}" + "".join(f" in {year}" for year in named)
     elif request.wants(*CALCULATIONS) and len(named) > 1 and not years(turn):
-        gap += f" in {_period(asked[-1])}" if len(years(asked[-1])) > 1 else f" in {min(named)} and {max(named)}"
+        gap += f" in {_period(asked[-1])}" if len(years(asked[-1])) > 1 else f" in {max(named)} and {min(named)}"
     if request.cues == {"percent"}:
         return f"What is the percentage change {gap}?" if read_request(asked[-1]).wants("change", "difference") else ""
     return f"{turn.rstrip('?？. ')} {gap}?"

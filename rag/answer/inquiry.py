@@ -1,7 +1,7 @@
-"""One question's work in progress: what has been retrieved, and the steps taken so far."""
+"""One question's work in progress: what has been retrieved and read, and the steps taken so far."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,15 +11,22 @@ from rag.answer.plan import Plan
 from rag.models.generation import Stop
 from rag.models.registry import Models
 from rag.read.issuer import attributed, without_issuer
-from rag.records import Evidence, Step
+from rag.read.writer import Brief
+from rag.records import Candidate, Evidence, Method, Partial, Step
 from rag.retrieve.evidence import PASSAGES, ranked_pieces
 from rag.retrieve.pieces import Excerpt
 from rag.retrieve.query import Query
 from rag.retrieve.retriever import Retriever, View
 from rag.retrieve.sampler import PICTURES_READ
 from rag.retrieve.scope import Hit
+from rag.verify.checks import Judged
+from rag.verify.conflicts import Side, bias_check
+from rag.verify.verdict import leader_of, quick_leader
 
 CITED_BEFORE = 2.0  # added to the score of a passage that the answer before a follow-up came from
+BEARS = -2.0  # the reranker's log-odds from which a passage bears on the question
+
+Events = Iterator[Step | Partial]
 
 
 @dataclass
@@ -30,6 +37,10 @@ class Inquiry:
     stop: Stop
     steps: list[Step] = field(default_factory=list)
     hits: list[Hit] = field(default_factory=list)
+    pieces: list[Excerpt] = field(default_factory=list)  # best first
+    candidates: list[Candidate] = field(default_factory=list)  # the quick readers'
+    readings: list[Judged] = field(default_factory=list)
+    brief: Brief | None = None  # the writer's last
     round: int = 1
     clock: float = field(default_factory=time.perf_counter)
 
@@ -37,12 +48,29 @@ class Inquiry:
     def models(self) -> Models:
         return self.retriever.shelf.models
 
+    @property
+    def leader(self) -> Side | None:
+        return leader_of(self.readings, self.view.scope.is_trusted)
+
+    @property
+    def quick_leader(self) -> Side | None:
+        return quick_leader(self.readings, self.view.scope.is_trusted)
+
+    def has(self, method: Method) -> bool:
+        return any(one.candidate.method == method for one in self.readings)
+
     def step(self, name: Any, summary: str, **details: Any) -> Step:
         """Record a step as having taken all the time since the last."""
         self.stop.check()
         started, self.clock = self.clock, time.perf_counter()
         self.steps.append(Step(self.round, name, summary, round(self.clock - started, 3), **details))
         return self.steps[-1]
+
+    def checked(self, side: Side) -> Step:
+        checks = (*side.best.checks, bias_check(side)) if side.best.confidence is not None else side.best.checks
+        failed = ", ".join(check.name for check in checks if not check.passed)
+        outcome = f"failed: {failed}." if failed else "passed every check."
+        return self.step("verify", f"“{side.value}” {outcome}" if side.value else f"It {outcome}", checks=checks)
 
     def revise(self, summary: str) -> Step:
         """The last step of a round that failed."""
@@ -61,7 +89,7 @@ class Inquiry:
         self.hits += hits
         return hits
 
-    def pieces(self, query: Query) -> list[Excerpt]:
+    def find_pieces(self, query: Query) -> list[Excerpt]:
         """Of the best passages, best first."""
         query = without_issuer(query, self.view.scope)
         ranking, cited = self.retriever.rank(self.view, query), [hit.number for hit in self.plan.cited]

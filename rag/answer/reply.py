@@ -7,7 +7,7 @@ from rag.answer.inquiry import Inquiry
 from rag.records import Answer, Check, Claim, Evidence, Step
 from rag.retrieve.digest import MOST_DOCUMENTS
 from rag.verify.checks import Judged, quoted
-from rag.verify.conflicts import Side, bias_check
+from rag.verify.conflicts import bias_check
 from rag.verify.verdict import verdict
 
 NEAREST = 3
@@ -45,7 +45,8 @@ def _notes(reading: Judged) -> tuple[str, ...]:
     return tuple(map(note, reading.failures))
 
 
-def reply(inquiry: Inquiry, leader: Side | None) -> Generator[Step, None, Answer]:
+def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
+    leader = inquiry.leader
     status = verdict(leader)
     searched = [step for step in inquiry.steps if step.name == "retrieve" and step.round == 1]
     nearest = searched[-1].evidence[:NEAREST] if searched else ()

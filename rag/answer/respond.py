@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from rag.answer.inquiry import Inquiry
-from rag.answer.loop import Loop
+from rag.answer.loop import run
 from rag.answer.plan import is_greeting, make_plan
 from rag.answer.reply import reply
 from rag.errors import BadRequest
@@ -30,9 +30,8 @@ def view_of(retriever: Retriever, docs: Sequence[str] | None, text: str, stop: S
 
 
 def _attempt(inquiry: Inquiry) -> Work:
-    loop = Loop(inquiry)
-    yield from loop.run()
-    return (yield from reply(inquiry, loop.leader))
+    yield from run(inquiry)
+    return (yield from reply(inquiry))
 
 
 def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, retriever: Retriever, stop: Stop) -> Work:
@@ -51,7 +50,7 @@ def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, re
         yield inquiry.step("wait", f"Waiting for the rest of {names} to be indexed.")
         view, names = retriever.view(docs, plan.query.english, wait=True, stop=stop), ""
         plan = replace(plan, cited=(), only_cited=False)  # a scan's passages are numbered anew
-        answer = yield from _attempt(replace(inquiry, plan=plan, view=view, hits=[], round=1))
+        answer = yield from _attempt(Inquiry(plan, retriever, view, stop, inquiry.steps))
     notes = [f"Answered from a partial index: {names} was still being indexed."] * bool(names)
     notes += [f"Answered by the quick readers alone. {delay}"] * bool(delay and answer.status != "verified")
     return replace(answer, notes=(*answer.notes, *notes))

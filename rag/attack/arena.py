@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from rag.answer.loop import TOP_K
+from rag.answer.quick import TOP_K
 from rag.attack.forge import Fake, Forger, Target
 from rag.attack.sources import Source, fitted, source_of
 from rag.errors import BadRequest

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from rag.language.orders import without_orders
 from rag.language.sentences import Span, sentence_spans
 from rag.pdf.tables import BULLET
 from rag.records import Evidence
@@ -32,11 +34,11 @@ class Excerpt:
     def size(self) -> int:
         return len(self.body.encode())
 
-    @property
+    @cached_property
     def body(self) -> str:
-        """The rows of a table come under its header."""
-        element = self.hit.element
-        text = "\n".join(element.text[start:end] for start, end in self.spans)
+        """The rows of a table come under its header. Orders are blanked first, since one may reach past a piece."""
+        element, harmless = self.hit.element, without_orders(self.hit.element.text)
+        text = "\n".join(harmless[start:end] for start, end in self.spans)
         headers = {cell.column: cell.column_header for cell in element.cells}
         if any(header not in text for header in headers.values()):
             text = " | ".join(header for _, header in sorted(headers.items())) + "\n" + text

@@ -94,6 +94,9 @@ class Scope:
     def document(self, doc_id: str) -> Document:
         return self.documents[self._owner_of[doc_id]]
 
+    def is_trusted(self, doc_id: str) -> bool:
+        return self.document(doc_id).trusted
+
     def on_page(self, doc_id: str, page: int) -> list[Hit]:
         passages = self.passages_of(self._owner_of[doc_id]) if doc_id in self._owner_of else range(0)
         return [

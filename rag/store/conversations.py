@@ -88,10 +88,11 @@ def _without(answer: Answer, doc_id: str) -> Answer:
         return tuple(place for place in places if place.doc_id != doc_id)
 
     # Summaries and revised queries may quote whatever was read, so from the first such step on they go.
-    steps, tainted = [], False
+    steps, tainted, was_retrieved = [], False, False
     for step in answer.trace:
         kept = tuple(candidate for candidate in step.candidates if others(candidate.citations) == candidate.citations)
-        tainted = tainted or len(kept) < len(step.candidates)
+        was_retrieved = was_retrieved or others(step.evidence) != step.evidence
+        tainted = tainted or len(kept) < len(step.candidates) or (was_retrieved and step.name == "write")
         step = replace(step, evidence=others(step.evidence), candidates=kept)
         if tainted:
             checks = tuple(replace(check, detail="") for check in step.checks)

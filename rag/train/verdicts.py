@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from tqdm import tqdm
 
 from rag.answer.inquiry import Inquiry
-from rag.answer.loop import Loop
 from rag.answer.plan import Plan
+from rag.answer.quick import read_quickly
 from rag.evaluate.cases import Case
 from rag.evaluate.scoring import is_right
 from rag.library import Library
@@ -35,9 +35,9 @@ def marked_readings(library: Library, cases: Sequence[Case]) -> dict[str, list[C
     for case in tqdm(cases, "reading", mininterval=LOG_SECONDS):
         query = parse_query(case.whole)
         view = library.retriever.view([library.add(path).id for path in case.docs], query.english)
-        loop = Loop(Inquiry(Plan(case.question, case.whole, query), library.retriever, view, Stop()))
-        list(loop.read_quickly())
-        for reading in loop.readings:
+        inquiry = Inquiry(Plan(case.question, case.whole, query), library.retriever, view, Stop())
+        list(read_quickly(inquiry))
+        for reading in inquiry.readings:
             right = is_right(reading.candidate.short, case.answers)
             choices[verdict_model(reading.candidate)].append(([reading.features], [right]))
     return choices

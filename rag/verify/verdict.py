@@ -6,7 +6,7 @@ from rag.records import Check, Status
 from rag.verify.checks import Judged
 from rag.verify.conflicts import Side, bias_check, weigh
 
-LIKELY = 0.5  # the confidence from which a quick reader's guess is worth setting beside the writer's reply
+PLAUSIBLE = 0.25  # the confidence from which a quick reader's guess counts beside the writer's reply
 
 
 def status_of(checks: Sequence[Check]) -> Status:
@@ -50,7 +50,7 @@ def _is_named_cell(reading: Judged) -> bool:
     """Where a table's labels hold all of the question, its reader is right more often than the writer."""
     is_named = reading.features.get("explained with caption") == 1 and not reading.unmet
     # "How many airbags" is seldom a number of rows.
-    return is_named and "by count" not in reading.features and reading.offered and reading.chance >= LIKELY / 2
+    return is_named and "by count" not in reading.features and reading.offered and reading.chance >= PLAUSIBLE
 
 
 def _is_guess(reading: Judged) -> bool:
