@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from rag.answer.inquiry import Inquiry
-from rag.records import Answer, Check, Claim, Evidence, Step
+from rag.records import Answer, Claim, Evidence, Step
 from rag.retrieve.digest import MOST_DOCUMENTS
 from rag.verify.checks import Judged, quoted
 from rag.verify.conflicts import bias_check
@@ -22,11 +22,8 @@ def marked(claims: Sequence[Claim]) -> tuple[str, tuple[Evidence, ...]]:
     for claim in claims:
         step = step + 1 if claim.marker == "number" else step
         text += "\n" if claim.marker or before else " "
-        text += (
-            {"": "", "bullet": "- ", "number": f"{step}. ", "quote": "> "}[claim.marker]
-            + claim.text
-            + _FAULTS[claim.verdict]
-        )
+        opening = {"": "", "bullet": "- ", "number": f"{step}. ", "quote": "> "}[claim.marker]
+        text += opening + claim.text + _FAULTS[claim.verdict]
         if claim.evidence:
             citations += [claim.evidence] * (claim.evidence not in citations)
             text += f" [{citations.index(claim.evidence) + 1}]"
@@ -35,14 +32,10 @@ def marked(claims: Sequence[Claim]) -> tuple[str, tuple[Evidence, ...]]:
 
 
 def _notes(reading: Judged) -> tuple[str, ...]:
-    def note(check: Check) -> str:
-        return (
-            check.detail
-            if check.detail == reading.candidate.doubt
-            else f"The {check.name} check failed. {check.detail}"
-        )
-
-    return tuple(map(note, reading.failures))
+    """A reader's own doubt says enough."""
+    if reading.candidate.doubt:
+        return (reading.candidate.doubt,)
+    return tuple(f"The {check.name} check failed. {check.detail}" for check in reading.failures)
 
 
 def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
@@ -55,21 +48,16 @@ def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
         return Answer(inquiry.plan.turn, inquiry.plan.understood, text, status, trace=tuple(inquiry.steps), **details)
 
     if leader is None or status == "not_found":
-        lacking = (
-            f" The closest passage does not mention {quoted(leader.best.unmet)}."
-            if leader and leader.best.unmet
-            else ""
-        )
+        unmet = leader.best.unmet if leader else ()
+        lacking = f" The closest passage does not mention {quoted(unmet)}." * bool(unmet)
         return answer(f"The documents do not seem to say.{lacking}", nearest=nearest)
     best, candidate = leader.best, leader.best.candidate
     if status == "clarify":
         asked = "Which period" if candidate.options[0][-1].isdigit() else "Which of these"
         return answer(f"{asked} do you mean?", options=candidate.options, nearest=leader.citations[:1])
 
-    text, citations = (
-        candidate.text,
-        candidate.citations if candidate.method == "file" else leader.citations[:MOST_CITED],
-    )
+    text = candidate.text
+    citations = candidate.citations if candidate.method == "file" else leader.citations[:MOST_CITED]
     confidence = None if best.confidence is None else round(best.confidence, 3)
     found = {"short": candidate.short, "confidence": confidence}
     notes = _notes(best)
@@ -84,9 +72,8 @@ def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
     if candidate.method == "written" or best.claims:
         text, citations = marked(best.claims)
         text = f"{candidate.working}\n{text}".strip()
-    if len(inquiry.view.scope.documents) > MOST_DOCUMENTS and (
-        inquiry.plan.form == "overview" or candidate.method == "file"
-    ):
+    is_of_each = inquiry.plan.form == "overview" or candidate.method == "file"
+    if is_of_each and len(inquiry.view.scope.documents) > MOST_DOCUMENTS:
         notes += (f"Only {MOST_DOCUMENTS} of the documents are covered. Tick fewer.",)
     details = {"claims": best.claims, "working": candidate.working, "notes": notes, "citations": citations}
     return answer(text, nearest=() if citations else nearest, **details, **found)

@@ -27,7 +27,7 @@ ITEMS = {
     ),
     "cost of sales": LineItem(
         "cogs|cost of (?:goods sold|sales|revenues?)",
-        ("total cost of revenues", "cost of sales", "cost of revenues", "cost of goods sold", "merchandise costs"),
+        ("total cost of revenues", "cost of sales", "cost of revenues", "cost of goods sold"),
         INCOME,
     ),
     "operating income": LineItem(

@@ -88,6 +88,8 @@ def _agree(written: Candidate, other: Candidate) -> bool:
 def _citation_check(candidate: Candidate, claims: Sequence[Claim]) -> Check:
     if absent := missing_numbers("; ".join(candidate.operands), candidate.context):
         return Check("citation accuracy", 0.0, 1.0, f"Not in the cited place: {', '.join(absent)}.")
+    if candidate.working and not claims:
+        return Check("citation accuracy", 0.0, 1.0, "It does not say where its figures come from.")
     unplaced = sum(claim.evidence is None for claim in claims if terms(claim.text))
     detail = f"{unplaced} of {len(claims)} sentences could not be traced to a place."
     return Check("citation accuracy", 1 - unplaced / (len(claims) or 1), 1.0, detail)

@@ -27,7 +27,13 @@ def verdict(leader: Side | None) -> Status:
 
 def quick_leader(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side | None:
     values = [one for one in readings if one.candidate.method in ("span", "cells", "vision")]
-    return weigh(values, is_trusted) if values else None
+    if not values:
+        return None
+    leader = weigh(values, is_trusted)
+    if not _is_guess(leader.best):  # two parts of one document's explanation are no disagreement
+        own = leader.citations[0].doc_id
+        leader.rivals = [side for side in leader.rivals if any(place.doc_id != own for place in side.citations)]
+    return leader
 
 
 def leader_of(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side | None:
@@ -65,8 +71,7 @@ def _with_dissent(written: Sequence[Judged], is_trusted: Callable[[str], bool]) 
         if one is written[0] or (one.candidate.short in ("Yes", "No") and one.verified):
             side = sides.setdefault(one.candidate.short, Side([]))
             side.readings.append(one)
-            side.sources = len({reading.candidate.citations[0].doc_id for reading in side.readings if reading.places})
-            side.weight = side.sources
+            side.weight = side.sources = len(side.readings)
             side.trusted = side.trusted or any(is_trusted(place.doc_id) for place in one.places)
     first, *others = sorted(sides.values(), key=lambda side: (not side.trusted, -side.weight))
     first.rivals = others if {"Yes", "No"} == sides.keys() else []
