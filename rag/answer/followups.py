@@ -9,20 +9,21 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rag.language.numbers import YEAR, is_year, years
-from rag.language.words import coverage, is_english, terms
+from rag.language.words import coverage, is_english, terms, words
 from rag.models import prompts
 from rag.models.generation import Generator, Message, Stop
 from rag.models.registry import Models
 from rag.read.tables.request import label_terms, read_request
 from rag.read.text import ASKS
 from rag.records import Answer, Cell
-from rag.retrieve.scope import Hit
+from rag.retrieve.scope import Hit, Scope
 
 if TYPE_CHECKING:
     from rag.models.seq2seq import Seq2Seq
 
 LONGEST_TURN = 200  # characters; a longer one stands alone
 REWRITE_TOKENS = 60
+FEW_PASSAGES = 30  # among so few, any word seems to be the topic
 CALCULATIONS = ("change", "difference", "average", "sum", "total", "ratio", "percent")
 
 _RELATIVE_YEAR = re.compile(
@@ -154,13 +155,20 @@ def _exchange(turns: Sequence[tuple[str, str]], message: str) -> str:
     )
 
 
-def _by_writer(turn: str, history: Sequence[Answer], writer: Generator, stop: Stop) -> str:
+def _opening() -> list[Message]:
     messages = [Message("system", _RULES, fixed=True)]
     for question, answer, message, rewritten in _EXAMPLES:
         messages.append(Message("user", _exchange([(question, answer)], message), fixed=True))
         messages.append(Message("assistant", rewritten, fixed=True))
+    return messages
+
+
+REWRITING = _opening()
+
+
+def _by_writer(turn: str, history: Sequence[Answer], writer: Generator, stop: Stop) -> str:
     said = [(answer.understood, _gist(answer)) for answer in history[-2:]]
-    reply = "".join(writer.stream([*messages, Message("user", _exchange(said, turn))], REWRITE_TOKENS, stop))
+    reply = "".join(writer.stream([*REWRITING, Message("user", _exchange(said, turn))], REWRITE_TOKENS, stop))
     return reply.rpartition("</think>")[2].strip().partition("\n")[0].strip('" ')
 
 
@@ -177,7 +185,16 @@ def by_tuned_model(turn: str, draft: str, history: Sequence[Answer], model: "Seq
     return reply if reply.endswith("?") and is_faithful(reply, turn, history) else draft
 
 
-def stand_alone(turn: str, history: Sequence[Answer], cited: Sequence[Hit], models: Models, stop: Stop) -> Understood:
+def _names_only_the_document(reply: str, turn: str, scope: Scope) -> bool:
+    """To put the product's full name for "it" adds nothing, and draws the search to the cover."""
+    added = [word for word in set(words(reply)) if terms(word) and coverage(word, turn) < 1]
+    on_topic = [word for word in added if all(scope.is_topic(one.id, word) for one in scope.documents)]
+    return len(on_topic) > 0.6 * len(added)
+
+
+def stand_alone(
+    turn: str, history: Sequence[Answer], cited: Sequence[Hit], scope: Scope, models: Models, stop: Stop
+) -> Understood:
     if len(turn) > LONGEST_TURN:
         return Understood(turn)
     filled = filled_in(turn, history, next((hit.element.cells for hit in cited[:2] if hit.element.cells), ()))
@@ -187,6 +204,8 @@ def stand_alone(turn: str, history: Sequence[Answer], cited: Sequence[Hit], mode
     if filled:
         return filled
     if (writer := models.writer()) and is_faithful(reply := _by_writer(turn, history, writer, stop), turn, history):
+        if scope.size > FEW_PASSAGES and len(terms(turn)) > 1 and _names_only_the_document(reply, turn, scope):
+            return Understood(turn)
         if not set(terms(reply)) <= set(terms(turn)):
             return Understood(reply)
     return Understood(turn, in_doubt=bool(_CONTINUES.match(turn)) or len(terms(turn)) < 2 - bool(writer))

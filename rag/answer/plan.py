@@ -8,6 +8,7 @@ from rag.answer.forms import likely_forms, subject_of
 from rag.language.words import is_english, stem
 from rag.models.generation import Stop
 from rag.models.registry import Models
+from rag.read.inventory import FACTS
 from rag.records import Answer, Form
 from rag.retrieve.query import Query, parse_query
 from rag.retrieve.retriever import Retriever, View
@@ -46,7 +47,9 @@ def _form_of(query: Query, view: View, models: Models, among: Sequence[Form] = (
             return query.visual or query.tabular
         return form != "greeting" and (form != "mentions" or 0 < len(subject) < 4)
 
-    return next(filter(fits, likely_forms(query.text, query.english, models)))
+    likely = likely_forms(query.text, query.english, models)
+    names_nothing = "overview" in likely[:3] and not subject_of(query.text, "overview") and likely[0] not in FACTS
+    return next(filter(fits, ["overview", *likely] if names_nothing else likely))
 
 
 def _cited(history: Sequence[Answer], scope: Scope) -> list[Hit]:
@@ -62,7 +65,7 @@ def make_plan(turn: str, history: Sequence[Answer], retriever: Retriever, view: 
     understood, only_cited, in_doubt = turn, False, False
     is_of_whole = history and _form_of(parse_query(turn), view, models) in ("overview", "length", "exhibits")
     if history and (not is_of_whole or (history[-1].short and filled_in(turn, history))):
-        understood, only_cited, in_doubt = stand_alone(turn, history, cited, models, stop)
+        understood, only_cited, in_doubt = stand_alone(turn, history, cited, scope, models, stop)
     leans = understood != turn or in_doubt
 
     query = parse_query(understood)

@@ -2,15 +2,19 @@
 
 import time
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from rag.answer.followups import REWRITING
 from rag.answer.inquiry import Inquiry
 from rag.answer.loop import run
 from rag.answer.plan import is_greeting, make_plan
 from rag.answer.reply import reply
-from rag.errors import BadRequest
+from rag.errors import BadRequest, RagError
 from rag.language.words import is_english
-from rag.models.generation import Stop
+from rag.models.generation import Message, Stop, Weighing
+from rag.models.registry import Models
+from rag.read.instructions import OPENING, SILENT
 from rag.records import Answer, Partial, Step
 from rag.retrieve.retriever import Retriever, View
 
@@ -27,6 +31,15 @@ def view_of(retriever: Retriever, docs: Sequence[str] | None, text: str, stop: S
     if not view.scope.documents:
         raise BadRequest("There is no document to ask. Add or choose a PDF first.")
     return view
+
+
+def warm_up(models: Models) -> None:
+    """For the app's background: loads every model, and has the writer read what opens each of its prompts."""
+    models.warm_all()
+    with suppress(RagError):  # whoever asks first is told the same thing
+        if isinstance(writer := models.writer(), Weighing):
+            for opening in (OPENING, REWRITING):
+                writer.chance([*opening, Message("user", "?")], SILENT, Stop())
 
 
 def _attempt(inquiry: Inquiry) -> Work:

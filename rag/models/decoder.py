@@ -1,8 +1,12 @@
 """Runs a converted chat model in int8 on the CPU."""
 
+import ctypes
+import gc
 import json
+import platform
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -16,7 +20,7 @@ from rag.models.encoders import softmax
 from rag.models.generation import SAMPLING_TEMPERATURE, ContextOverflow, Message, Stop, in_thread
 from rag.models.network import Floats
 
-MOST_TOKENS = 3072
+MOST_TOKENS = 2048
 CHUNK = 128  # tokens read at a time: they stay in the CPU's cache, and Stop is heard between them
 GUESSED = (1, 3, 5, 7)  # tokens, after a match of one token, of two, and so on
 REMEMBERED = 4  # beginnings of prompts
@@ -42,12 +46,35 @@ def can_convert(folder: Path) -> bool:
     return plain and config.get("model_type") in ("granite", "llama", "smollm3")
 
 
+def _release_memory() -> None:
+    """glibc keeps freed blocks of a weight matrix's size until it is asked for them."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 class Decoder:
     """One reply at a time. What a prompt shares with the last one, or with remembered rules, is not read again."""
 
     sees_images = False
 
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
+        facts = json.loads((folder / "facts.json").read_text())
+        self._end, self._tokenizer = facts["end"], Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._turns = [self._encode(text) for text in facts["turns"]]
+        self._tokenizer.encode_special_tokens = True  # from here on, a control token spelt out in a PDF is text
+
+        self._cache_names, (batch, heads, _, size) = facts["caches"], facts["shape"]
+        self._cache_shape = batch, heads, MOST_TOKENS, size
+        self._runtime: Any = None
+        self._read: list[int] = []  # the tokens in the cache
+        self._beginnings: dict[tuple[int, ...], Floats] = {}
+        self._busy = threading.Lock()
+        self._load()
+
+    def _load(self) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -55,22 +82,26 @@ class Decoder:
         options.add_session_config_entry("session.force_spinning_stop", "1")  # the small models need the cores next
         options.enable_mem_pattern = False
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
-        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
-        facts = json.loads((folder / "facts.json").read_text())
-        self._end, self._tokenizer = facts["end"], Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._turns = [self._encode(text) for text in facts["turns"]]
-        self._tokenizer.encode_special_tokens = True  # from here on, a control token spelt out in a PDF is text
-
-        self._cache = np.zeros((len(facts["caches"]), *facts["shape"]), np.float32)
-        self._binding = self._session.io_binding()
-        for name, part in zip(facts["caches"], self._cache, strict=True):
+        session = onnxruntime.InferenceSession(self._folder / "model.onnx", options, providers=["CPUExecutionProvider"])
+        self._cache = np.zeros((len(self._cache_names), *self._cache_shape), np.float32)
+        binding = session.io_binding()
+        for name, part in zip(self._cache_names, self._cache, strict=True):
             place = "cpu", 0, np.float32, part.shape, part.ctypes.data
-            self._binding.bind_input(name, *place)
-            self._binding.bind_output(f"new_{name}", *place)
-        self._read: list[int] = []  # the tokens in the cache
-        self._beginnings: dict[tuple[int, ...], Floats] = {}
-        self._busy = threading.Lock()
+            binding.bind_input(name, *place)
+            binding.bind_output(f"new_{name}", *place)
+        self._runtime, self._read = (session, binding), []
+        _release_memory()
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Frees its memory for another model. It is loaded again for the next reply."""
+        with self._busy:
+            self._runtime, self._cache = None, np.zeros(0, np.float32)
+            _release_memory()
+            try:
+                yield
+            finally:
+                _release_memory()
 
     def _encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
@@ -86,6 +117,7 @@ class Decoder:
 
     def _run(self, tokens: Sequence[int], wanted: int) -> Floats:
         """Reads on, and gives the logits after each of the last `wanted` tokens."""
+        session, binding = self._runtime
         total = len(self._read) + len(tokens)
         inputs = {
             "embedded": self._embeddings[list(tokens)].astype(np.float32)[None],
@@ -94,10 +126,10 @@ class Decoder:
             "wanted": np.arange(len(tokens) - wanted, len(tokens), dtype=np.int64),
         }
         for name, value in inputs.items():
-            self._binding.bind_cpu_input(name, value)
+            binding.bind_cpu_input(name, value)
         logits = np.empty((1, wanted, len(self._embeddings)), np.float32)
-        self._binding.bind_output("logits", "cpu", 0, np.float32, logits.shape, logits.ctypes.data)
-        self._session.run_with_iobinding(self._binding)
+        binding.bind_output("logits", "cpu", 0, np.float32, logits.shape, logits.ctypes.data)
+        session.run_with_iobinding(binding)
         self._read += tokens
         return np.asarray(logits[0])
 
@@ -105,6 +137,8 @@ class Decoder:
         tokens = self._tokens(messages)
         if len(tokens) + room + max(GUESSED) > MOST_TOKENS:
             raise ContextOverflow("The evidence does not fit in the answering model's context.")
+        if self._runtime is None:
+            self._load()
         fixed = [message for message in messages if message.fixed]
         beginning = tuple(self._tokens(fixed)[: -len(self._turns[-1])]) if fixed else ()
         if beginning in self._beginnings and tuple(self._read[: len(beginning)]) != beginning:

@@ -17,7 +17,7 @@ from rag.models import hub
 from rag.models.decoder import Decoder, can_convert
 from rag.models.encoders import Embedder, Entailment, ImageEmbedder, Reranker, SpanReader
 from rag.models.fitted import Scorer, read_scorer
-from rag.models.generation import Generator
+from rag.models.generation import Generator, Message, Stop
 from rag.models.network import CONVERSION, Network, converted, converted_path, load_network, resolve_device
 from rag.settings import DEFAULT_WRITER, WEIGHTS, Settings
 
@@ -105,8 +105,15 @@ class Models:
         """A text-to-text part, if there is one: only `pagewitness train` makes a rewriter or a verifier."""
         return self.seq2seq(name) if (name := self.name_of(part)) else None
 
-    def vision(self) -> "LocalModel":
-        return self.local(self.settings.vision)
+    def look(self, message: Message, most_tokens: int, stop: Stop) -> tuple[str, float]:
+        """The vision model's reply and its probability. It takes turns in memory with a writer on the CPU."""
+        writer = self.writer()
+        if not isinstance(writer, Decoder):
+            return self.local(self.settings.vision).answer([message], most_tokens, stop)
+        from rag.models.local import LocalModel
+
+        with writer.set_aside():
+            return LocalModel(self.settings.vision, "cpu").answer([message], most_tokens, stop)
 
     @property
     def writer_name(self) -> str:

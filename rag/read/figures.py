@@ -17,7 +17,7 @@ TRUST = 0.5  # a small vision model is about twice as sure as it is right
 
 def look(query: Query, hit: Hit, crop: bytes, models: Models, stop: Stop) -> Candidate | None:
     prompt = f"{query.text[:400]}\nGive a very brief answer."
-    text, chance = models.vision().answer([Message("user", prompt, (crop,))], ANSWER_TOKENS, stop)
+    text, chance = models.look(Message("user", prompt, (crop,)), ANSWER_TOKENS, stop)
     short = re.sub(r"(?i)^answer:\s*", "", text.strip().split("\n")[0]).rstrip(". ")
     if not any(map(str.isalnum, short)):
         return None

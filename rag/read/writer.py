@@ -24,6 +24,7 @@ BYTES_PER_TOKEN = 3  # on the safe side: Ollama cuts an overlong prompt without 
 LEAST_ROOM = 600  # bytes
 MOST_CROPS = 2
 # A small model would rather answer from the wrong lines than not at all, so this chance of its declining is enough.
+# Not so for a yes or a no, where it also leans towards declining whenever the answer is no.
 HESITANT = 0.12
 LONGEST_ITEM = 50  # characters, of a list that is also given as `short`
 
@@ -72,7 +73,7 @@ class Writer:
         asked = request(quoted.decode(errors="ignore"), brief.question, brief.form, brief.remark)
         messages = [*OPENING, Message("user", asked, self._crops(brief))]
         is_default = self.shelf.models.writer_name == DEFAULT_WRITER  # the one that HESITANT was chosen for
-        if isinstance(self.model, Weighing) and is_default and brief.form != "overview":
+        if isinstance(self.model, Weighing) and is_default and brief.form not in ("overview", "yes or no"):
             if self.model.chance(messages, SILENT, self.stop) > HESITANT:
                 return None
         raw = reply = ""

@@ -158,6 +158,10 @@ def ask(visit: Visit, click: Click) -> Work:
         yield live() | {"polling": True}
         try:
             chat = visit.desk.chat(visit.library)
+            if click.action == "ask" and visit.desk.choices.conversation:
+                # Making a follow-up stand alone takes a moment, in which the person's own words find a place.
+                for best in visit.library.search(click.text, chat.docs, 1):
+                    yield live() | visit.glimpse(best)
             for event in [chat.check(click.text)] if click.action == "check" else chat.stream(click.text, stop):
                 if isinstance(event, Partial):
                     written = event.text

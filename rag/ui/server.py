@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from rag.answer.respond import warm_up
 from rag.models.registry import Models
 from rag.settings import Settings
 
@@ -60,7 +61,7 @@ def serve(settings: Settings, host: str, port: int | None, mcp: bool = False) ->
             )
             print(f"Pagewitness is at {url}" + f", and its MCP tools at {url}gradio_api/mcp/" * mcp, flush=True)
             threading.Thread(target=libraries.prepare, daemon=True).start()
-            threading.Thread(target=Models(settings).warm_all, daemon=True).start()
+            threading.Thread(target=warm_up, args=(Models(settings),), daemon=True).start()
             ending = threading.Event()
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: ending.set())
