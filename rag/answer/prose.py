@@ -15,6 +15,7 @@ from rag.retrieve.evidence import evidence_from
 from rag.retrieve.pieces import Excerpt, whole_of
 from rag.retrieve.query import parse_query
 from rag.retrieve.scope import Hit
+from rag.verify.checks import DOUBTFUL_GUESS
 from rag.verify.conflicts import Side
 from rag.verify.equivalence import mentions
 from rag.verify.prose import ProseVerifier
@@ -50,7 +51,11 @@ def ask_writer(inquiry: Inquiry, brief: Brief) -> Events:
         inquiry.brief = brief
         candidate = yield from Writer(model, inquiry.retriever.shelf, inquiry.stop).read(brief)
         yield inquiry.step("write", candidate.text if candidate else "The model found no answer in these passages.")
-        if candidate and brief.form in PROSE:
+        if candidate is None:  # the writer's silence outweighs a span that was a guess already
+            for index, one in enumerate(inquiry.readings):
+                if one.candidate.method == "span" and one.chance < DOUBTFUL_GUESS:
+                    inquiry.readings[index] = replace(one, offered=False)
+        elif brief.form in PROSE:
             candidate = quotes.in_its_words(_with_heart(inquiry, candidate), brief.question, brief.excerpts)
         yield from _judge(inquiry, candidate, [one.hit for one in brief.excerpts])
 

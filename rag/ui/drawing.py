@@ -60,8 +60,11 @@ def all_places(answer: Answer) -> list[Evidence]:
 
 def retrieved(answer: Answer) -> list[Evidence]:
     """The latest search first, since that is what the answer was written from."""
-    places = [place for step in reversed(answer.trace) if step.name == "retrieve" for place in step.evidence]
-    return list({(place.doc_id, place.page, place.frame): place for place in reversed(places)}.values())[::-1][:8]
+    distinct: dict[object, Evidence] = {}
+    for step in reversed(answer.trace):
+        for place in step.evidence if step.name == "retrieve" else ():
+            distinct.setdefault((place.doc_id, place.page, place.frame), place)
+    return list(distinct.values())[:8]
 
 
 def pieces(answer: Answer, line: str) -> Iterator[tuple[str, str]]:

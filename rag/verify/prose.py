@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rag.language.words import coverage, terms
 from rag.models.registry import Models
-from rag.records import Candidate, Check, Claim, Sentence
+from rag.records import Candidate, Check, Claim, Evidence, Sentence
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit, Scope
 from rag.verify.checks import Judged, conciseness_check, quoted, references_check
@@ -15,6 +15,7 @@ from rag.verify.conditions import missing_names, missing_numbers, missing_years
 from rag.verify.equivalence import equivalent, mentions
 
 PROSE_WORDS = 150
+NEAR = 0.3  # the share of a sentence's words
 SECONDED = 0.15  # the probability from which a quick reader's answer counts as a second opinion
 
 
@@ -43,6 +44,8 @@ class ProseVerifier:
                 9.0 if one.signals.get("pointed at") else one.signals.get("reranker", -9.0) for one in places
             )
             checks.insert(0, references_check(coverage(self._query.text, candidate.context), relevance))
+        # A sentence that could not be traced still points to where a person should look.
+        claims = tuple(replace(claim, evidence=claim.evidence or _nearest(claim, candidate)) for claim in claims)
         support = min((claim.confidence for claim in claims), default=1.0)
         offered = candidate.method != "quoted" or not unmet  # a place on another year or name is not worth quoting
         return Judged(candidate, tuple(checks), {"support": support}, unmet, None, offered, claims)
@@ -76,7 +79,14 @@ class ProseVerifier:
             found = f" The quick readers found “{others[0].short}”." if others else ""
             return Check("correctness", 0.0, SUPPORTED, f"No second reader found the same answer.{found}")
         weakest = min((claim.confidence for claim in claims), default=1.0)
-        return Check("correctness", weakest, SUPPORTED, "The chance that its weakest sentence is supported.")
+        return Check(
+            "correctness", weakest, SUPPORTED, f"Its weakest sentence is {weakest:.0%} likely to be supported."
+        )
+
+
+def _nearest(claim: Claim, candidate: Candidate) -> Evidence | None:
+    nearest = max(candidate.citations, key=lambda place: coverage(claim.text, place.text))
+    return nearest if coverage(claim.text, nearest.text) > NEAR else None
 
 
 def _agree(written: Candidate, other: Candidate) -> bool:
