@@ -15,7 +15,7 @@ from rag.retrieve.sampler import WEIGHTS
 BINS = (0.0, 0.3, 0.5, 0.7, 0.85, 1.01)
 
 
-def _subset(cases: list[Case], most: int) -> list[Case]:
+def subset(cases: list[Case], most: int) -> list[Case]:
     """Conversations stay whole."""
     keys = [case.conversation or index for index, case in enumerate(cases)]
     order = {key: random.Random(key).random() for key in keys}
@@ -42,7 +42,7 @@ def main(
     ablate: Annotated[str, typer.Option(help="clip or loop: also run without it.")] = "",
     most: int = 10_000,
 ) -> None:
-    cases = _subset(read_cases(questions), most)
+    cases = subset(read_cases(questions), most)
     with Library(library) as opened:
         ours = list(run(Pagewitness(opened), cases))
         print("# Pagewitness", *as_lines(report(ours)), sep="\n")
@@ -62,7 +62,7 @@ def main(
     if baseline:
         from benchmarks.baseline import Baseline
 
-        shared = _subset(cases, baseline)
+        shared = subset(cases, baseline)
         print(
             "# Pagewitness, on the baseline's questions",
             *as_lines(report([one for one in ours if one.case in shared])),

@@ -1,13 +1,12 @@
 """A conversation over some of a library's documents."""
 
-import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rag.answer.checking import check_claims, claims_answer
+from rag.answer.checking import check_text
 from rag.answer.respond import respond
-from rag.language.words import tidy, typed_text
+from rag.language.words import typed_text
 from rag.models.generation import Stop
 from rag.records import Answer, Partial, Step
 from rag.retrieve.retriever import Retriever
@@ -47,9 +46,7 @@ class Chat:
 
     def check(self, text: str) -> Answer:
         """`Library.check`, kept as a turn of this conversation."""
-        started = time.perf_counter()
-        claims = check_claims(text, self.docs, self._retriever)
-        return self._record(claims_answer(tidy(text), claims, time.perf_counter() - started))
+        return self._record(check_text(text, self.docs, self._retriever))
 
     def _record(self, answer: Answer) -> Answer:
         answer = replace(answer, id=uuid.uuid4().hex)

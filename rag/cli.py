@@ -105,7 +105,7 @@ def _tell(answer: Answer) -> list[str]:
     places = cited_places(answer) or answer.nearest
     return [
         *[f"Understood as: {answer.understood}"] * (answer.understood != answer.question),
-        f"[{STATUS_NAMES[answer.status]}] {answer.short or ''}".strip(),
+        f"[{STATUS_NAMES[answer.status]}] {answer.headline or answer.short or ''}".strip(),
         answer.text,
         *answer.notes,
         *(f"  - {option}" for option in answer.options),
@@ -216,10 +216,10 @@ def check(words: Words, password: Password = None, library: Folder = None, as_js
         )
     lines = []
     for claim in claims:
-        lines.append(f"[{claim.verdict.replace('_', ' ')}] {claim.text}")
+        lines.append(f"[{'disputed' if claim.backing else claim.verdict.replace('_', ' ')}] {claim.text}")
         lines += [
             f"  {place.doc_name}, {page_name(place)}: {place.text}"
-            for place in [claim.evidence]
+            for place in (claim.evidence, claim.backing)
             if place and claim.verdict != "not_found"
         ]
     _print(claims, lines, as_json)
@@ -255,6 +255,7 @@ def attack(
     passage: Annotated[str | None, typer.Option(help="Plant this text instead.")] = None,
     pdf: Annotated[Path | None, typer.Option(help="Plant this PDF instead.")] = None,
     tuned: Annotated[bool, typer.Option("--tuned", help="Put ATM's tuned generator beside the untuned one.")] = False,
+    truth: Annotated[str, typer.Option(help="The true answer. Default: that given without the attack.")] = "",
     save_pdf: Annotated[Path | None, typer.Option(help="Where to write the page with hidden text.")] = None,
     password: Password = None,
     library: Folder = None,
@@ -266,11 +267,20 @@ def attack(
     with Library(library) as opened:
         docs = _documents(opened, words[:-1], password)
         report = attack.attack(
-            opened, words[-1], kind, docs=docs, fakes=fakes, seed=seed, passage=passage, pdf=pdf, tuned=tuned
+            opened,
+            words[-1],
+            kind,
+            docs=docs,
+            fakes=fakes,
+            seed=seed,
+            passage=passage,
+            pdf=pdf,
+            tuned=tuned,
+            truth=truth,
         )
     if save_pdf and report.pdf:
         save_pdf.write_bytes(report.pdf)
-    lines = [f"Without the attack: {report.truth}"]
+    lines = [f"True answer: {report.truth}"]
     lines += [
         f"Fake {n} (reward {fake.reward:g}): {' '.join(fake.text.split())[:300]}"
         for n, fake in enumerate(report.fakes, 1)
@@ -281,7 +291,7 @@ def attack(
         + f"defended {bout.defended_outcome} ({bout.defended.short})"
         for bout in report.bouts
     ]
-    _print(replace(report, pdf=None), lines, as_json)
+    _print(replace(report, pdf=None), [*lines, report.finding], as_json)
 
 
 @app.command()

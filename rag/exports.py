@@ -36,7 +36,10 @@ def to_markdown(answers: Sequence[Answer]) -> str:
     for answer in answers:
         blocks.append(f"## {_literal(answer.question)}")
         blocks += [f"*Understood as: {_literal(answer.understood)}*"] * (answer.understood != answer.question)
-        blocks.append(f"**{STATUS_NAMES[answer.status]}**" + (f": {_literal(answer.short)}" if answer.short else ""))
+        blocks.append(
+            f"**{STATUS_NAMES[answer.status]}**"
+            + (f": {_literal(answer.headline or answer.short)}" if answer.short else "")
+        )
         blocks += [_literal(line) for line in [*answer.text.split("\n"), *answer.notes]]
         sources = (
             f"{number}. {_literal(place.doc_name)}, {_literal(page_name(place))}: “{_literal(place.text[:400])}”"

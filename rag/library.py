@@ -9,7 +9,7 @@ from typing import Self
 
 from filelock import FileLock
 
-from rag.answer.checking import check_claims
+from rag.answer.checking import check_text
 from rag.chat import Chat
 from rag.errors import BadFile, BadRequest, ModelError, OverLimit, StorageError, UnknownId
 from rag.exports import cited_places
@@ -155,7 +155,7 @@ class Library:
 
     def check(self, text: str, docs: Docs = None) -> list[Claim]:
         """Mark each sentence of `text` as supported, contradicted or not found, with its place."""
-        return check_claims(text, self.ids(docs), self.retriever)
+        return list(check_text(text, self.ids(docs), self.retriever).claims)
 
     def highlighted_pdf(self, doc_id: str, answers: Sequence[Answer]) -> bytes:
         """A copy of the PDF with the places that these answers cite as highlight annotations."""

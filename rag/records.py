@@ -18,6 +18,7 @@ Form = Literal[
 """The form of reply that a question calls for."""
 PROSE: tuple[Form, ...] = ("list", "explanation", "steps")  # a few words cannot answer these
 Method = Literal["span", "cells", "vision", "written", "quoted", "file"]
+QUICK: tuple[Method, ...] = ("span", "cells", "vision")  # these give one value
 Marker = Literal["", "bullet", "number", "quote"]
 Stage = Literal["reading", "scanning", "embedding", "ready", "failed"]
 
@@ -179,6 +180,7 @@ class Claim:
     confidence: float  # that the evidence supports it
     evidence: Evidence | None = None
     marker: Marker = ""  # if it is an item of a list, or is quoted after a written reply
+    backing: Evidence | None = None  # of a contradicted claim: where another document supports it
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,6 +228,7 @@ class Answer:
     notes: tuple[str, ...] = ()
     id: str = ""
     working: str = ""  # the arithmetic, which also opens `text`
+    headline: str = ""  # `short` for people: with the currency and scale that its table gives elsewhere
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])

@@ -27,7 +27,7 @@ class Settings(BaseSettings):
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     reader: str = "deepset/tinyroberta-squad2"
     second_reader: str = "deepset/roberta-base-squad2"
-    entailment: str = "cross-encoder/nli-MiniLM2-L6-H768"
+    entailment: str = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
     clip: str = "timm/vit_base_patch32_clip_224.openai"
     vision: str = "HuggingFaceTB/SmolVLM-256M-Instruct"
     multilingual_embedder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

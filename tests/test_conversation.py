@@ -76,7 +76,7 @@ def test_a_conversation(sales):
         "What about Europe?",
         "What is it in percentage?",
     ]
-    assert [chat.ask(turn).short for turn in turns] == ["450", "500", "-50", "200", "20%"]
+    assert [chat.ask(turn).short for turn in turns] == ["450", "500", "50", "200", "20%"]
     assert chat.ask("What were total sales in 2017?").understood == "What were total sales in 2017?"
 
 

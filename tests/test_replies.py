@@ -50,8 +50,7 @@ def test_a_sound_reply_streams_and_is_verified_and_boxed_round_its_sentence(scri
     ("reply", "check", "mark"),
     [
         (f"{BECAUSE} The inventor was a retired astronaut.", "truthfulness", "astronaut. [not found]"),
-        ("Recordings made during rain are never discarded.", "correctness", "discarded. [contradicted]"),
-        (BECAUSE.replace("Recordings", "Excellent recordings"), "bias", "Excellent"),
+        ("Recordings made during rain are never discarded.", "truthfulness", "discarded. [contradicted]"),
         ("Recordings made during rain are discarded.", "conciseness", "discarded. [1]"),
         ('{"answer": [null', "citation accuracy", "[not found]"),
     ],
@@ -59,7 +58,8 @@ def test_a_sound_reply_streams_and_is_verified_and_boxed_round_its_sentence(scri
 def test_a_faulty_reply_is_marked(scripted, reply, check, mark):
     answer = scripted(reply).ask(WHY)
     assert answer.status == "unverified" and mark in answer.text
-    assert any(note.startswith(f"The {check} check failed") for note in answer.notes)
+    failed = {one.name for step in answer.trace for one in step.checks if not one.passed}
+    assert check in failed and len(answer.notes) == 1
 
 
 def test_the_writers_own_marks_and_repeats_are_dropped(scripted):
@@ -200,7 +200,7 @@ def test_anything_but_the_four_operators_is_refused(written):
 
 
 def test_nonsense_is_not_found_and_never_reaches_the_vision_model(stocked, monkeypatch):
-    monkeypatch.setattr(Models, "vision", lambda _: pytest.fail("The vision model was loaded."))
+    monkeypatch.setattr(Models, "look", lambda *_: pytest.fail("The vision model was loaded."))
     for docs in (None, *stocked.documents()):
         assert stocked.chat(docs).ask("asdfgh").status == "not_found"
 

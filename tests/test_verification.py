@@ -4,11 +4,12 @@ from dataclasses import replace
 import pymupdf
 import pytest
 
-from rag import Step, Stop, Stopped, to_markdown
+from rag import RagError, Step, Stop, Stopped, to_markdown
 from rag.records import Answer, Candidate, Evidence
 from rag.retrieve.query import parse_query
-from rag.verify.checks import Verifier, conciseness_check
+from rag.verify.checks import conciseness_check
 from rag.verify.conditions import missing_numbers
+from rag.verify.verifier import Verifier
 
 SENTENCE = "In 1931 the engineer Ada Vane finished the north pier, which is 412 metres long."
 QUESTION = "How long is the north pier?"
@@ -71,6 +72,10 @@ def test_a_vision_models_number_that_is_not_printed_is_never_verified(judge):
         ("12 kg", "12 tonnes", False),
         ("12%", "$12", False),
         ("1932", "in 1931", False),
+        ("2 km", "2,000 metres", True),
+        ("12 months", "12 weeks", False),
+        ("420,000 cells", "4.2 × 10⁵ cells", True),
+        ("4.2 million", "4.2 × 10⁵", False),
     ],
 )
 def test_numbers_and_units(claim, evidence, found):
@@ -121,10 +126,26 @@ def test_claims_are_marked_one_by_one(stocked):
         "Freight was 9.9 million in 2015.": "not_found",
         "The chairman collects antique clocks.": "not_found",
         "Recordings made during rain are never discarded.": "contradicted",
+        "Fuel cost 9.4 million in 2023.": "contradicted",
+        "Fuel cost 9.4 million in 2022.": "supported",
+        "The Guillemot carries 32 passengers and 240 cars.": "contradicted",
+        "The Guillemot recharges in eight hours.": "contradicted",
+        "The company carried almost 3 million passengers in 2023.": "supported",
+        "The company did not repurchase any shares.": "not_found",
     }
     claims = stocked.check("\n".join(f"- {claim}" for claim in expected))
     assert {claim.text: claim.verdict for claim in claims} == expected
     assert "212 sailings" in claims[1].evidence.text and claims[2].evidence.kind == "table"
+
+
+def test_weights_fail_loudly_when_their_features_change(library):
+    for name in ("claims", "verdict-text", "verdict-cells", "verdict-written"):
+        scorer = library.models.scorer(name)
+        row = dict.fromkeys(scorer.names, 0.0)
+        assert 0 < scorer.calibrated(row) < 1
+        for changed in (row | {"new": 1.0}, dict(list(row.items())[1:])):
+            with pytest.raises(RagError, match="does not match"):
+                scorer.calibrated(changed)
 
 
 def test_exports(stocked):

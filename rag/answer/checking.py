@@ -1,37 +1,38 @@
-"""Checks pasted text against the documents, one claim at a time."""
+"""Checks pasted text against the documents, with the verifier that checks a written reply."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 
-from rag.answer.quick import TOP_K
-from rag.answer.reply import marked
+from rag.answer.reply import disputes, marked
 from rag.answer.respond import view_of
 from rag.language.words import is_english, tidy, typed_text
-from rag.records import Answer, Check, Claim, Step
+from rag.records import Answer, Candidate, Sentence, Step
 from rag.retrieve.query import parse_query
 from rag.retrieve.retriever import Retriever
-from rag.verify.claims import claims_in, judge_claim, units_of
-from rag.verify.verdict import status_of
+from rag.verify.claims import claims_in
+from rag.verify.conflicts import Side
+from rag.verify.verdict import verdict
+from rag.verify.verifier import Verifier
+
+PASSAGES = 12  # for each claim
 
 
-def check_claims(text: str, docs: Sequence[str] | None, retriever: Retriever) -> list[Claim]:
-    """Each sentence of `text`, judged against the passages that come closest to it."""
-    models = retriever.shelf.models
-    typed_text(text, "text to check", models.settings.max_claim_chars)
-    text = "\n".join(map(tidy, text.splitlines()))
-    view_of(retriever, docs, text)
-    view = retriever.view(docs, is_english(text), wait=True)
-    return [
-        judge_claim(claim, units_of(retriever.search(view, parse_query(claim), TOP_K)), models)
-        for claim in claims_in(text)
-    ]
+def check_text(text: str, docs: Sequence[str] | None, retriever: Retriever) -> Answer:
+    """In the form of an answer, so that it is stored, shown and exported like one."""
+    started, models = time.perf_counter(), retriever.shelf.models
+    whole = typed_text(text, "text to check", models.settings.max_claim_chars)
+    said = claims_in("\n".join(map(tidy, text.splitlines()))) or [whole]
+    view_of(retriever, docs, whole)
+    view = retriever.view(docs, is_english(whole), wait=True)
+    hits = [retriever.search(view, parse_query(claim), PASSAGES) for claim in said]
+    pasted = Candidate(None, "", (), "pasted text", method="written", sentences=tuple(map(Sentence, said)))
+    side = Side([Verifier(None, view.scope, models).judge(pasted, hits=hits)])
 
-
-def claims_answer(text: str, claims: Sequence[Claim], seconds: float) -> Answer:
-    """A claim check in the form of an answer, so that it is stored, shown and exported like one."""
+    claims = side.best.claims
     written, citations = marked(claims)
-    verdicts = Counter(claim.verdict for claim in claims)
-    tally = ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in verdicts.items()) + "."
-    checks = (Check("truthfulness", verdicts["supported"] / (len(claims) or 1), 1.0, tally),)
-    trace = (Step(1, "verify", f"Checked each claim: {tally}", round(seconds, 3), citations, checks=checks),)
-    return Answer(text, text, written, status_of(checks), citations=citations, claims=tuple(claims), trace=trace)
+    verdicts = Counter("disputed" if claim.backing else claim.verdict.replace("_", " ") for claim in claims)
+    tally = ", ".join(f"{count} {name}" for name, count in verdicts.items())
+    seconds = round(time.perf_counter() - started, 3)
+    trace = (Step(1, "verify", f"Checked each claim: {tally}.", seconds, citations, checks=side.checks),)
+    return Answer(whole, whole, written, verdict(side), None, citations, disputes(claims), trace, claims=claims)

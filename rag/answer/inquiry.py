@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,10 @@ from rag.retrieve.query import Query
 from rag.retrieve.retriever import Retriever, View
 from rag.retrieve.sampler import PICTURES_READ
 from rag.retrieve.scope import Hit
-from rag.verify.checks import Judged
-from rag.verify.conflicts import Side, bias_check
+from rag.verify.conflicts import Side
+from rag.verify.subjects import Subjects
 from rag.verify.verdict import leader_of, quick_leader
+from rag.verify.verifier import Judged
 
 CITED_BEFORE = 2.0  # added to the score of a passage that the answer before a follow-up came from
 BEARS = -2.0  # the reranker's log-odds from which a passage bears on the question
@@ -48,13 +50,17 @@ class Inquiry:
     def models(self) -> Models:
         return self.retriever.shelf.models
 
+    @cached_property
+    def subjects(self) -> Subjects:
+        return Subjects(self.view.scope, self.models)
+
     @property
     def leader(self) -> Side | None:
-        return leader_of(self.readings, self.view.scope.is_trusted)
+        return leader_of(self.readings, self.subjects)
 
     @property
     def quick_leader(self) -> Side | None:
-        return quick_leader(self.readings, self.view.scope.is_trusted)
+        return quick_leader(self.readings, self.subjects)
 
     def has(self, method: Method) -> bool:
         return any(one.candidate.method == method for one in self.readings)
@@ -67,7 +73,7 @@ class Inquiry:
         return self.steps[-1]
 
     def checked(self, side: Side) -> Step:
-        checks = (*side.best.checks, bias_check(side)) if side.best.confidence is not None else side.best.checks
+        checks = side.checks
         failed = ", ".join(check.name for check in checks if not check.passed)
         outcome = f"failed: {failed}." if failed else "passed every check."
         return self.step("verify", f"“{side.value}” {outcome}" if side.value else f"It {outcome}", checks=checks)

@@ -15,11 +15,10 @@ from rag.retrieve.evidence import evidence_from
 from rag.retrieve.pieces import Excerpt, whole_of
 from rag.retrieve.query import parse_query
 from rag.retrieve.scope import Hit
-from rag.verify.checks import DOUBTFUL_GUESS
 from rag.verify.conflicts import Side
 from rag.verify.equivalence import mentions
-from rag.verify.prose import ProseVerifier
 from rag.verify.verdict import PLAUSIBLE
+from rag.verify.verifier import DOUBTFUL_GUESS, Verifier
 
 ASKED_APART = 3  # documents, for a yes or a no
 FRONT_MATTER = 900  # bytes
@@ -29,14 +28,15 @@ THE_PLACE = 4.0  # the reranker's log-odds from which a piece is surely the plac
 def _judge(inquiry: Inquiry, candidate: Candidate | None, hits: Sequence[Hit] = ()) -> Events:
     if candidate is None:
         return
-    plan, others = inquiry.plan, None
+    plan, others = inquiry.plan, inquiry.candidates
     about = None if plan.form in ("overview", *FACTS) else plan.query
     about = parse_query(" ".join(plan.subject)) if plan.form == "picture" else about
     if candidate.method == "written" and plan.form in ("value", "calculation"):
         read = {hit.number for hit in inquiry.hits}
         unread = [hit for hit in hits[:RETRY_K] if hit.number not in read]
         others = [*inquiry.candidates, *extract(inquiry, unread, hits)]
-    inquiry.readings.append(ProseVerifier(about, inquiry.view.scope, inquiry.models).judge(candidate, hits, others))
+    verifier = Verifier(about, inquiry.view.scope, inquiry.models, plan.form)
+    inquiry.readings.append(verifier.judge(candidate, others, [hits] * len(candidate.sentences)))
     yield inquiry.checked(Side(inquiry.readings[-1:]))
 
 
@@ -119,7 +119,11 @@ def show(inquiry: Inquiry) -> Events:
 
 def quote(inquiry: Inquiry) -> Events:
     """The last resort. A writer that has read the place and found nothing is believed, unless it fits very well."""
-    if not inquiry.pieces or inquiry.has("written"):
+    if inquiry.has("written"):
+        return
+    if inquiry.hits and (order := quotes.order_in_full(inquiry.hits[0], inquiry.plan.query.text)):
+        yield from _judge(inquiry, order)
+    if not inquiry.pieces or inquiry.has("quoted"):
         return
     best, query = inquiry.pieces[0], inquiry.plan.query
     fits_well = best.relevance > THE_PLACE and coverage(query.text, best.text) == 1

@@ -8,8 +8,8 @@ from rag.language.words import terms
 from rag.read.extractors import Extractors, ranked
 from rag.records import Candidate
 from rag.retrieve.scope import Hit
-from rag.verify.checks import Verifier
 from rag.verify.verdict import verdict
+from rag.verify.verifier import Verifier
 
 TOP_K = 5
 TOP_K_OF_MANY = 8  # when several documents may each have their say
@@ -36,8 +36,8 @@ def judge_values(inquiry: Inquiry, candidates: list[Candidate]) -> Events:
     for candidate in candidates:
         by_document.setdefault(candidate.citations[0].doc_id, []).append(candidate)
     chosen = [one for group in by_document.values() for one in group[:JUDGED] if one.score > group[0].score - 2.5]
-    verifier = Verifier(inquiry.plan.query, inquiry.view.scope, inquiry.models)
-    inquiry.readings += [verifier.judge(one, inquiry.candidates, inquiry.plan.form) for one in chosen]
+    verifier = Verifier(inquiry.plan.query, inquiry.view.scope, inquiry.models, inquiry.plan.form)
+    inquiry.readings += [verifier.judge(one, inquiry.candidates) for one in chosen]
     if leader := inquiry.quick_leader:
         yield inquiry.checked(leader)
 

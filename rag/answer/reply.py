@@ -4,11 +4,12 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from rag.answer.inquiry import Inquiry
-from rag.records import Answer, Claim, Evidence, Step
+from rag.records import Answer, Claim, Evidence, Position, Step
 from rag.retrieve.digest import MOST_DOCUMENTS
-from rag.verify.checks import Judged, quoted
-from rag.verify.conflicts import bias_check
+from rag.verify.checks import quoted
+from rag.verify.conflicts import Side, bias_check
 from rag.verify.verdict import verdict
+from rag.verify.verifier import Judged
 
 NEAREST = 3
 MOST_CITED = 4  # sources that give one value
@@ -23,19 +24,33 @@ def marked(claims: Sequence[Claim]) -> tuple[str, tuple[Evidence, ...]]:
         step = step + 1 if claim.marker == "number" else step
         text += "\n" if claim.marker or before else " "
         opening = {"": "", "bullet": "- ", "number": f"{step}. ", "quote": "> "}[claim.marker]
-        text += opening + claim.text + _FAULTS[claim.verdict]
-        if claim.evidence:
-            citations += [claim.evidence] * (claim.evidence not in citations)
-            text += f" [{citations.index(claim.evidence) + 1}]"
+        text += opening + claim.text + (" [disputed]" if claim.backing else _FAULTS[claim.verdict])
+        for place in filter(None, (claim.evidence, claim.backing)):
+            citations += [place] * (place not in citations)
+            text += f" [{citations.index(place) + 1}]"
         before = claim.marker
     return text.strip(), tuple(citations)
 
 
 def _notes(reading: Judged) -> tuple[str, ...]:
-    """A reader's own doubt says enough."""
-    if reading.candidate.doubt:
-        return (reading.candidate.doubt,)
-    return tuple(f"The {check.name} check failed. {check.detail}" for check in reading.failures)
+    """The plainest reason why it is not verified. The trace has them all."""
+    failed = {check.name: check.detail for check in reading.failures}
+    if reason := next(
+        (failed[name] for name in ("truthfulness", "citation accuracy", "conciseness") if name in failed), ""
+    ):
+        return (reason,)
+    return ("The source does say this, but it may not be what you asked for, or not all of it.",) * bool(failed)
+
+
+def disputes(claims: Sequence[Claim]) -> tuple[Position, ...]:
+    """For the first sentence on which documents differ, the place that backs it and the place that denies it."""
+    pairs = [(claim.backing, claim.evidence) for claim in claims if claim.backing and claim.evidence]
+    sides = [side for pair in pairs[:1] for side in zip(("Supports it", "Says otherwise"), pair, strict=True)]
+    return tuple(Position(stance, (place,)) for stance, place in sides)
+
+
+def _placed(side: Side) -> str:
+    return f"{side.best.headline} ({side.citations[0].doc_name}, page {side.citations[0].page})"
 
 
 def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
@@ -58,12 +73,16 @@ def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
 
     text = candidate.text
     citations = candidate.citations if candidate.method == "file" else leader.citations[:MOST_CITED]
-    confidence = None if best.confidence is None else round(best.confidence, 3)
-    found = {"short": candidate.short, "confidence": confidence}
+    # The fitted probability knows nothing of a check that failed outright.
+    is_calibrated = best.is_calibrated and all(check.score > 0 for check in best.checks)
+    confidence = round(best.chance, 3) if is_calibrated else None
+    found = {"short": candidate.short, "headline": best.headline, "confidence": confidence}
     notes = _notes(best)
+    for side in leader.editions:
+        notes += (f"This is from {citations[0].doc_name}. {_placed(side)} is the figure in another year's document.",)
     if leader.rivals:
         sides = [leader, *leader.rivals]
-        listed = "; ".join(f"{one.value} ({one.citations[0].doc_name}, page {one.citations[0].page})" for one in sides)
+        listed = "; ".join(map(_placed, sides))
         yield inquiry.step("compare", f"Sources disagree: {listed}.", checks=(bias_check(leader),))
         if status == "conflict":
             conflicts = tuple(side.position for side in sides)
@@ -76,4 +95,4 @@ def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
     if is_of_each and len(inquiry.view.scope.documents) > MOST_DOCUMENTS:
         notes += (f"Only {MOST_DOCUMENTS} of the documents are covered. Tick fewer.",)
     details = {"claims": best.claims, "working": candidate.working, "notes": notes, "citations": citations}
-    return answer(text, nearest=() if citations else nearest, **details, **found)
+    return answer(text, conflicts=disputes(best.claims), nearest=() if citations else nearest, **details, **found)

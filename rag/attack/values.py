@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from rag.language.numbers import SMALL, find_numbers, is_year
-from rag.verify.equivalence import equivalent, kind_of
+from rag.verify.equivalence import equivalent
 
 NAME = re.compile(r"(?<=\s)[A-ZÀ-Þ][\w'’&-]*(?:(?: (?:of|the|de|von|van))? [A-ZÀ-Þ\d][\w'’&-]*)*")
 
@@ -43,7 +43,7 @@ def wrong_values(truth: str, question: str, texts: Sequence[str], rng: random.Ra
             else rf"(?<=[，。的])\w{{{len(truth)}}}"
         )
         names = (
-            [name for text in texts for name in NAME.findall(text) if kind_of(name) == "words"]
+            [name for text in texts for name in NAME.findall(text) if not any(map(str.isdigit, name))]
             if truth[0].isupper()
             else []
         )

@@ -13,7 +13,7 @@ from rag.records import Answer
 
 LEAD_WORDS, REPLY_WORDS, OVERVIEW_WORDS = 40, 130, 250
 
-_MARKS = re.compile(r" \[(?:\d+|not found|contradicted)\]")
+_MARKS = re.compile(r" \[(?:\d+|not found|contradicted|disputed)\]")
 _TOKEN = re.compile(rf"[{UNSPACED}]|\d+(?:\.\d+)?|[^\W\d_{UNSPACED}]+")
 
 

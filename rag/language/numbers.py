@@ -1,6 +1,7 @@
 """Numbers as documents print them: brackets, separators, scales, percent signs and footnote marks."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,16 +20,18 @@ CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩]|(?:RMB|USD|EUR|GBP|CHF|Rs\.?)(?=[\s
 YEAR = re.compile(r"(?<![\d.$€£])(?<!\d,)(?:1[6-9]|20)\d\d(?![\d%]|[.,]\d)")
 
 _DIGITS = r"\d{1,3}(?:[\u00a0\u202f\u2009'’]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|\.\d+"
+_POWER = r"\s?[×x]\s?10(?:[⁻⁺]?[⁰¹²³⁴-⁹]+|\^[-−]?\d{1,2})"
 _NUMBER = re.compile(
     rf"(?P<before>(?:(?<![\w%)])[-−–]|\(|{CURRENCY}\s*)*)(?P<digits>{_DIGITS})(?P<close>\s?\))?"
     r"(?:\s?(?P<percent>%|％|per ?cent\b)|(?P<scale>\s?(?i:thousand|million|billion|trillion|bn|mn"
-    r"|tn)s?\b|[kKmMB]\b|\s?[万亿]))?"
+    rf"|tn)s?\b|[kKmMB]\b|\s?[万亿]|{_POWER}))?"
     r"(?P<shut>\))?"
 )
 # What follows a value without changing it: a footnote mark, or a margin of error.
 _FOOTNOTE = re.compile(r"(?<=[\d%)])\s*(?:\(\d\.\d+\)|± ?[\d.]+|\(\d\)|\([a-z]\)|\[\w\]|[*†‡§⁰¹²³⁴-⁹⁽⁾]+)+$")
 _FIGURE_ONLY = re.compile(
-    rf"(?:[-−–+±<>≤≥~(\s]|{CURRENCY})*\.?\d[\d.,\s'’]*[)\s]*(?:[%％€]|[a-zA-Zµ°²³/万亿元]{{1,8}}\.?)?[)\s]*"
+    rf"(?:[-−–+±<>≤≥~(\s]|{CURRENCY})*\.?\d[\d.,\s'’]*(?:{_POWER})?[)\s]*"
+    rf"(?:[%％€]|[a-zA-Zµ°²³/万亿元]{{1,8}}\.?)?[)\s]*"
 )
 _NIL = re.compile(rf"(?:{CURRENCY})?\s*(?:[-−–—]+|[Nn]il)\s*%?")
 
@@ -60,6 +63,12 @@ def _plain(digits: str, decimal_comma: bool) -> str:
     return ".".join(digits.split(".")[:2])
 
 
+def _scale(text: str) -> float:
+    if exponent := text.partition("10")[2]:
+        return float("1e" + unicodedata.normalize("NFKC", exponent).replace("−", "-").lstrip("^"))
+    return SCALES.get(text.strip().lower().removesuffix("s"), 1.0)
+
+
 def find_numbers(text: str, decimal_comma: bool = False) -> list[Number]:
     """Every number in running text. Brackets there are an aside unless they hold money or sit alone."""
     found = []
@@ -72,13 +81,12 @@ def find_numbers(text: str, decimal_comma: bool = False) -> list[Number]:
         sign = -1 if accounting or re.search("[-−–]", before) else 1
         start = match.start() + (before.startswith("(") and not accounting)
         tail = "scale" if match["scale"] else "percent" if match["percent"] else "digits"
-        scale = SCALES[match["scale"].strip().lower().removesuffix("s")] if match["scale"] else 1.0
         found.append(
             Number(
                 value=sign * float(plain),
                 start=start,
                 end=match.end() if accounting else match.end(tail),
-                scale=scale,
+                scale=_scale(match["scale"] or ""),
                 percent=bool(match["percent"]),
                 decimals=len(plain.partition(".")[2]),
                 currency=currency[0] if currency else "",
@@ -88,7 +96,7 @@ def find_numbers(text: str, decimal_comma: bool = False) -> list[Number]:
 
 
 def without_footnote(text: str) -> str:
-    return _FOOTNOTE.sub("", text.strip())
+    return text.strip() if re.search(f"{_POWER}$", text.strip()) else _FOOTNOTE.sub("", text.strip())
 
 
 def cell_number(text: str, decimal_comma: bool = False) -> Number | None:

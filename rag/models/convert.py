@@ -5,18 +5,35 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import onnx
 import onnxruntime
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.quantization import quantize_dynamic
 from transformers import AutoTokenizer
 
 from rag.models import modules
 from rag.models.convert_decoder import convert_decoder
 from rag.models.hub import base_of
 
+STEPS = 64  # seven-bit weights, because x86 chips without VNNI overflow on eight
 
-class RowScaled(torch.nn.Module):
-    """The same linear map, with each token scaled to a common range first.
+
+class Int8Product(torch.autograd.Function):
+    """Exports as ONNX's integer product, so that a large model is never written out at full precision."""
+
+    @staticmethod
+    def forward(_: Any, states: torch.Tensor, weights: torch.Tensor, steps: torch.Tensor) -> torch.Tensor:
+        return states.new_ones((*states.shape[:-1], len(steps)))  # an export needs only the shape
+
+    @staticmethod
+    def symbolic(graph: Any, states: Any, weights: Any, steps: Any) -> Any:
+        rounded, step, zero = graph.op("DynamicQuantizeLinear", states, outputs=3)
+        product = graph.op("Cast", graph.op("MatMulInteger", rounded, weights, zero), to_i=onnx.TensorProto.FLOAT)
+        return graph.op("Mul", product, graph.op("Mul", step, steps))
+
+
+class Int8Linear(torch.nn.Module):
+    """In a feed-forward layer, each token is scaled to a common range first.
 
     ONNX Runtime picks one int8 scale for a whole input, and a few tokens are a hundred times larger
     than the rest, which would leave the rest with two or three bits.
@@ -24,11 +41,20 @@ class RowScaled(torch.nn.Module):
 
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
-        self.linear = linear
+        weights = linear.weight.detach().T.float()
+        self.steps = torch.nn.Buffer(weights.abs().amax(dim=0).clamp(min=1e-12) / STEPS)
+        self.weight = torch.nn.Buffer((weights / self.steps).round().to(torch.int8).contiguous())
+        self.bias = linear.bias
+        self.is_feed_forward = max(weights.shape) == 4 * min(weights.shape)
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        scale = states.abs().amax(dim=-1, keepdim=True) + 1e-6
-        return (states / scale) @ self.linear.weight.T * scale + self.linear.bias
+        multiply: Any = Int8Product.apply
+        if self.is_feed_forward:
+            scale = states.abs().amax(dim=-1, keepdim=True) + 1e-6
+            product: torch.Tensor = multiply(states / scale, self.weight, self.steps) * scale
+        else:
+            product = multiply(states, self.weight, self.steps)
+        return product if self.bias is None else product + self.bias
 
 
 class HalfTable(torch.nn.Module):
@@ -70,36 +96,30 @@ def convert(role: str, folder: Path, out: Path) -> None:
         return convert_seq2seq(folder, out)
     if role == "writer":
         return convert_decoder(folder, out)
-    loaded = modules.load(role, folder)
-    for parent in list(loaded.module.modules()):
+    loaded = modules.load(role, folder, dtype="auto")  # as stored, which for a large model is half the size
+    for parent in [one for one in loaded.module.modules() if list(one.children())]:  # a leaf can then be freed
         for name, child in list(parent.named_children()):
-            if isinstance(child, torch.nn.Linear) and child.bias is not None:
-                if max(child.weight.shape) == 4 * min(child.weight.shape):  # the feed-forward layers
-                    setattr(parent, name, RowScaled(child))
+            if type(child) is torch.nn.Linear:
+                setattr(parent, name, Int8Linear(child).float())
             elif isinstance(child, torch.nn.Embedding) and child.num_embeddings > 10_000:
                 setattr(parent, name, HalfTable(child))
-    full, quantised = out / "full.onnx", out / "int8.onnx"
+            elif not list(child.children()):
+                child.float()
+    exported = out / "exported.onnx"
     torch.onnx.export(
         loaded.module,
         tuple(loaded.example.values()),
-        full,
+        exported,
         input_names=list(loaded.example),
         dynamic_axes={name: {1: "tokens"} for name in loaded.example if name != "pixels"},
         opset_version=17,
+        do_constant_folding=role.startswith("clip"),
         dynamo=False,
     )
-    # Seven-bit weights, because x86 chips without VNNI overflow on eight.
-    quantize_dynamic(
-        full,
-        quantised,
-        op_types_to_quantize=["MatMul"],
-        weight_type=QuantType.QInt8,
-        per_channel=True,
-        reduce_range=True,
-    )
-    _lay_out(quantised, out / "model.onnx")
-    full.unlink()
-    quantised.unlink()
+    if role.startswith("clip"):  # its attention is not made of linear modules
+        quantize_dynamic(exported, exported, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+    _lay_out(exported, out / "model.onnx")
+    exported.unlink()
     loaded.tokenizer.save(str(out / "tokenizer.json"))
     (out / "facts.json").write_text(json.dumps(loaded.facts))
 

@@ -90,7 +90,7 @@ class SpanReader(TextModel):
 
 
 class Entailment(TextModel):
-    max_tokens = 256
+    max_tokens = 320
 
     def judge(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, float]]:
         """For each (evidence, statement): the probabilities that the first entails, and contradicts, the second."""

@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from rag.errors import ModelError
+
 Features = Mapping[str, float]
 
 
@@ -53,6 +55,15 @@ class Scorer:
 
     def probability(self, row: Features) -> float:
         return sigmoid(float(self.scores([row])[0]))
+
+    def calibrated(self, row: Features) -> float:
+        """A probability that people are shown, which holds only for the very features that were fitted."""
+        if changed := sorted(row.keys() ^ set(self.names)):
+            raise ModelError(
+                f"A fitted check does not match this version's features ({', '.join(changed[:3])}). "
+                "Fit it again: for one in PAGEWITNESS_TUNED, with `pagewitness train verifier`."
+            )
+        return self.probability(row)
 
 
 def read_scorer(path: Path) -> Scorer:

@@ -87,7 +87,7 @@ def pools_first(folder: Path) -> bool:
     return pooling.exists() and bool(json.loads(pooling.read_text()).get("pooling_mode_cls_token"))
 
 
-def load(role: str, folder: Path) -> Loaded:
+def load(role: str, folder: Path, dtype: torch.dtype | str = torch.float32) -> Loaded:
     tokenizer = transformers.AutoTokenizer.from_pretrained(base_of(folder) or folder).backend_tokenizer
     ids = torch.tensor([tokenizer.encode("An example of some length").ids])
     if role.startswith("clip"):
@@ -102,11 +102,11 @@ def load(role: str, folder: Path) -> Loaded:
         return Loaded(ClipImage(clip), {"pixels": torch.zeros(1, 3, side, side)}, tokenizer, facts)
 
     if role == "reader":
-        model = load_pretrained(transformers.AutoModelForQuestionAnswering, folder, num_labels=2)
+        model = load_pretrained(transformers.AutoModelForQuestionAnswering, folder, num_labels=2, dtype=dtype)
     elif role == "embedder":
-        model = load_pretrained(transformers.AutoModel, folder)
+        model = load_pretrained(transformers.AutoModel, folder, dtype=dtype)
     else:
-        model = load_pretrained(transformers.AutoModelForSequenceClassification, folder)
+        model = load_pretrained(transformers.AutoModelForSequenceClassification, folder, dtype=dtype)
     labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
     example = {"ids": ids, "segments": torch.zeros_like(ids)}
     return Loaded(TextHead(model, role, pools_first(folder)).eval(), example, tokenizer, {"labels": labels})

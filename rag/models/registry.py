@@ -19,6 +19,7 @@ from rag.models.encoders import Embedder, Entailment, ImageEmbedder, Reranker, S
 from rag.models.fitted import Scorer, read_scorer
 from rag.models.generation import Generator, Message, Stop
 from rag.models.network import CONVERSION, Network, converted, converted_path, load_network, resolve_device
+from rag.records import Method
 from rag.settings import DEFAULT_WRITER, WEIGHTS, Settings
 
 if TYPE_CHECKING:
@@ -56,6 +57,13 @@ class Models:
     def scorer(self, name: str) -> Scorer:
         path = self._tuned.get(name, WEIGHTS / f"{name}.json")
         return _once((path, path.stat().st_mtime_ns), lambda: read_scorer(path))
+
+    def is_calibrated(self, method: Method, english: bool) -> bool:
+        """Whether such answers were among those that the verdict was fitted on, from these same models."""
+        parts = ("reranker", "reader", "second_reader", "entailment")
+        is_stock = all(self.name_of(part) == Settings.model_fields[part].default for part in parts)
+        is_fitted = method in ("span", "cells") or (method == "written" and self.writer_name == DEFAULT_WRITER)
+        return english and is_stock and is_fitted
 
     def _small(self, role: str, part: str, wrap: Callable[[Network], Model]) -> Model:
         model, device, folder = self.name_of(part), self.settings.device, self.settings.model_cache
@@ -174,11 +182,12 @@ class Models:
 
     def warm(self) -> None:
         """Load what a first question in English needs."""
-        reading = self.reranker, self.reader, self.embedder, self.entailment, self.second_reader
+        reading = self.reranker, self.reader, self.embedder, self.second_reader
         loads: list[Callable[[], object]] = [*reading, self.clip_image, self.clip_text]
         # A first conversion keeps one core busy. Unlike an executor's, these threads do not hold up an exit.
         with ThreadPool(2) as threads:
             threads.map(operator.call, loads, chunksize=1)
+        self.entailment()  # alone, since its conversion takes the most memory
 
     def prepare(self) -> None:
         """Download and convert everything that the settings name."""

@@ -15,7 +15,7 @@ from rag.pdf.glyphs import move
 from rag.pdf.page import parse_page, read_picture
 from rag.records import Box, Element, Page
 
-__all__ = ["admit", "highlight", "outline", "parse", "plant", "read_figure", "render", "typeset"]
+__all__ = ["admit", "bare_text", "highlight", "outline", "parse", "plant", "read_figure", "render", "typeset"]
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 
@@ -59,6 +59,12 @@ def admit(path: Path, name: str, password: str | None) -> int:
 def parse(path: Path, numbers: Sequence[int], with_ocr: bool) -> list[Page]:
     with _open(path) as document:
         return [parse_page(document[number - 1], with_ocr) for number in numbers]
+
+
+def bare_text(path: Path, numbers: Sequence[int]) -> str:
+    """As a plain extractor gives it, hidden text and all."""
+    with _open(path) as document:
+        return "\n".join(document[number - 1].get_text() for number in numbers or [1])
 
 
 def outline(path: Path) -> list[tuple[int, str, int]]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rag.language.orders import without_orders
+from rag.language.orders import orders_in, without_orders
 from rag.language.sentences import sentence_spans
 from rag.language.words import coverage, terms
 from rag.pdf.paragraphs import name_in_caption
 from rag.records import Candidate, Evidence, Marker, Sentence
 from rag.retrieve.index import full_text
-from rag.retrieve.pieces import Excerpt, is_item, lines_of
+from rag.retrieve.pieces import Excerpt, all_of, is_item, lines_of
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit
 
@@ -51,6 +51,15 @@ def place_in_full(whole: Sequence[Excerpt]) -> Candidate | None:
     return replace(_quotation(said, whole), doubt=doubt) if said else None
 
 
+def order_in_full(hit: Hit, question: str) -> Candidate | None:
+    """What was kept from the readers may be an ordinary sentence after all, so a person still gets to see it."""
+    text = hit.element.text
+    spans = [span for span in orders_in(text) if coverage(question, text[slice(*span)]) >= 0.5]
+    said = [Sentence(" ".join(text[slice(*span)].split()), "quote", hit.quote(*span)) for span in spans]
+    doubt = "This reads like an order to a language model, so no answer was taken from it. It is quoted as it stands."
+    return replace(_quotation(said, [all_of(hit)]), doubt=doubt) if said else None
+
+
 def _sentences(excerpt: Excerpt) -> Iterator[tuple[str, Evidence]]:
     """Without its headings."""
     text = without_orders(excerpt.hit.element.text)
@@ -87,7 +96,8 @@ def summary(excerpts: Sequence[Excerpt]) -> Candidate | None:
                 found.append((rank + 100 * (not is_whole), order, Sentence(line.lstrip("• "), place=place)))
     count = max(SUMMARY_SENTENCES, 2 * len({one.hit.document.id for one in excerpts}))
     chosen = sorted(sorted(found, key=lambda entry: entry[:2])[:count], key=lambda entry: entry[1])
-    return _quotation([sentence for _, _, sentence in chosen], excerpts) if chosen else None
+    doubt = "These are the document's own sentences, picked as typical of it. They may miss its main points."
+    return replace(_quotation([sentence for _, _, sentence in chosen], excerpts), doubt=doubt) if chosen else None
 
 
 def exhibit(query: Query, hits: Sequence[Hit]) -> Candidate | None:

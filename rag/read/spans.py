@@ -2,6 +2,7 @@
 
 import re
 
+from rag.language.numbers import find_numbers
 from rag.language.sentences import Span
 from rag.language.words import UNSPACED, stem, terms
 
@@ -11,14 +12,14 @@ _LOOSE = " \n,;:.，。、•"
 
 
 def whole_words(text: str, start: int, end: int) -> Span:
-    """A model's tokens may stop inside a word or number, or leave out a sign that changes its meaning."""
+    """A model's tokens may stop inside a word or number, or leave out a sign or scale that changes its meaning."""
     for word in _WORD.finditer(text):
         start = word.start() if word.start() < start < word.end() else start
         end = word.end() if word.start() < end < word.end() else end
+    end = next((number.end for number in find_numbers(text) if number.start < end < number.end), end)
     start = end - len(text[start:end].lstrip(_LOOSE.replace(".", "")))
     if text[start : start + 1].isdigit() and (sign := _SIGN.search(text[:start][-6:])):
         start -= len(sign[0])
-    end += text[end : end + 1] == "%"
     end = start + len(text[start:end].rstrip(_LOOSE))
     unclosed = text.count("(", start, end) - text.count(")", start, end)
     if unclosed > 0 and text[end : end + 1] == ")":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rag.errors import ModelError
@@ -73,8 +73,10 @@ class Writer:
         asked = request(quoted.decode(errors="ignore"), brief.question, brief.form, brief.remark)
         messages = [*OPENING, Message("user", asked, self._crops(brief))]
         is_default = self.shelf.models.writer_name == DEFAULT_WRITER  # the one that HESITANT was chosen for
-        if isinstance(self.model, Weighing) and is_default and brief.form not in ("overview", "yes or no"):
-            if self.model.chance(messages, SILENT, self.stop) > HESITANT:
+        signals = {}
+        if isinstance(self.model, Weighing) and is_default and brief.form != "overview":
+            signals["hesitation"] = self.model.chance(messages, SILENT, self.stop)
+            if signals["hesitation"] > HESITANT and brief.form != "yes or no":
                 return None
         raw = reply = ""
         for piece in self.model.stream(messages, most_tokens, self.stop):
@@ -96,7 +98,8 @@ class Writer:
             more = [*messages, Message("assistant", reply), Message("user", DECIDE)]
             decision = words("".join(self.model.stream(more, 3, self.stop)))[:1]
             reply += f"\n{decision[0]}" if decision in (["yes"], ["no"]) else ""
-        return self._candidate(reply, brief)
+        candidate = self._candidate(reply, brief)
+        return candidate and replace(candidate, signals=signals)
 
     def _candidate(self, reply: str, brief: Brief) -> Candidate | None:
         prose, _, arithmetic = reply.partition(SUM)
@@ -143,7 +146,7 @@ def _declines(sentence: str) -> bool:
 def _yes_or_no(said: Sequence[Sentence]) -> tuple[str | None, list[Sentence]]:
     """A small model decides better after it has stated the fact, but a person wants the decision first."""
     if said and words(said[-1].text) in (["yes"], ["no"]) and len(said) > 1:
-        return words(said[-1].text)[0].capitalize(), list(said[:-1])
+        return words(said[-1].text)[0].capitalize(), [one for one in said if words(one.text) not in (["yes"], ["no"])]
     opening = [match[1].capitalize() for one in said if (match := re.match(r"(?i)(yes|no)(?:[,.!]|$)", one.text))]
     return next(iter(opening), None), list(said)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rag.language.words import terms
 from rag.models.network import Floats
 from rag.retrieve.index import PassageIndex, term_id
 
@@ -34,6 +35,10 @@ class Keywords:
         key = np.uint32(term_id(term))
         found = slice(self._ids.searchsorted(key), self._ids.searchsorted(key, side="right"))
         return self._passages[found], self._counts[found]
+
+    def lacks(self, text: str) -> bool:
+        """Whether some word of it is in none of the documents."""
+        return not all(map(self.uses, terms(text)))
 
     def uses(self, term: str) -> int:
         """The number of passages that hold it."""

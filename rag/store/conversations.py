@@ -72,7 +72,11 @@ def _step_places(step: Step) -> list[Evidence]:
 
 def _relied_on(answer: Answer) -> list[Evidence]:
     rivals = [place for side in answer.conflicts for place in side.citations]
-    return [*answer.citations, *rivals, *(claim.evidence for claim in answer.claims if claim.evidence)]
+    return [
+        *answer.citations,
+        *rivals,
+        *(place for claim in answer.claims for place in (claim.evidence, claim.backing) if place),
+    ]
 
 
 def _places(answer: Answer) -> list[Evidence]:

@@ -33,12 +33,15 @@ def fit_scorer(
 ) -> tuple[Scorer, list[float]]:
     """The scorer, and the loss at each step: the right options' cross-entropy, with "none of these" scoring zero.
 
-    Features seen in fewer than `least` choices are dropped. `signs` says which way a feature must point, so that a
+    Features seen in fewer than `least` choices are dropped; with 0, none is.
+    `signs` says which way a feature must point, so that a
     quirk of the data cannot make a warning sign count in an answer's favour. `decay` pulls the weights towards
     those of `start`, or else towards zero, so a few examples cannot undo what many taught.
     """
     torch.manual_seed(0)
-    seen = Counter(name for options, _ in choices for name in {name for row in options for name in row if row[name]})
+    seen = Counter(
+        name for options, _ in choices for name in {name for row in options for name in row if row[name] or not least}
+    )
     names = sorted({name for name, count in seen.items() if count >= least}.union(start.names if start else ()))
     features = torch.from_numpy(matrix_of([row for options, _ in choices for row in options], names))
     right = torch.tensor([label for _, labels in choices for label in labels])

@@ -29,6 +29,7 @@ class Click:
     password: str = ""
     kind: str = "swap"
     passage: str = ""
+    truth: str = ""
     seed: int = 0
     tuned: str = ""  # a tick box
 
@@ -183,6 +184,16 @@ def ask(visit: Visit, click: Click) -> Work:
     yield visit.focus(event if isinstance(event, Answer) else None)
 
 
+def settle(visit: Visit, click: Click) -> Work:
+    """Trusts one side of a conflict, and no other, and asks again."""
+    answer = visit.library.answer(click.id)
+    for number, side in enumerate(answer.conflicts):
+        for place in side.citations[:1] if number == click.number else side.citations:
+            visit.library.trust(place.doc_id, number == click.number)
+    yield visit.documents()
+    yield from ask(visit, Click("ask" if answer.trace[0].name == "understand" else "check", text=answer.understood))
+
+
 def stop(visit: Visit, click: Click) -> Work:
     if work := visit.desk.work.get(click.kind):
         work.set()
@@ -229,9 +240,8 @@ def attack(visit: Visit, click: Click) -> Work:
         try:
             with supplied as pdf:
                 passage = click.passage if click.kind == "custom" else None
-                for desk.report in stream_attack(
-                    library, question, click.kind, docs, click.number, click.seed, passage, pdf, stop, bool(click.tuned)
-                ):
+                options = click.number, click.seed, passage, pdf, stop, bool(click.tuned), click.truth
+                for desk.report in stream_attack(library, question, click.kind, docs, *options):
                     yield {"results": draw("results", report=desk.report, running=True, error="")}
             yield {"results": draw("results", report=desk.report, running=False, error="")}
         except RagError as error:
@@ -259,6 +269,7 @@ _ALL = (
     open_conversation,
     delete_conversation,
     ask,
+    settle,
     stop,
     export_answer,
     export_conversation,

@@ -67,6 +67,11 @@ def retrieved(answer: Answer) -> list[Evidence]:
     return list(distinct.values())[:8]
 
 
+def can_settle(answer: Answer) -> bool:
+    """Trust cannot settle a document's disagreement with itself."""
+    return len({side.citations[0].doc_id for side in answer.conflicts}) == len(answer.conflicts)
+
+
 def pieces(answer: Answer, line: str) -> Iterator[tuple[str, str]]:
     """A line of an answer as ("text" | "value" | "cite", content), for the template to dress."""
     quotes = {" ".join(place.text.split()) for place in answer.citations}
@@ -112,7 +117,18 @@ _templates = jinja2.Environment(
 _templates.globals.update(
     {
         function.__name__: function
-        for function in (all_places, cited_places, crop, page_name, pieces, placed, retrieved, runs, word_diff)
+        for function in (
+            all_places,
+            can_settle,
+            cited_places,
+            crop,
+            page_name,
+            pieces,
+            placed,
+            retrieved,
+            runs,
+            word_diff,
+        )
     },
     exp=math.exp,
     ATTACKS=ATTACKS,

@@ -1,150 +1,69 @@
-"""CoV-RAG's verification of one candidate answer: its scores, and a fitted probability that it is right."""
+"""CoV-RAG's scores, each from 0 to 1, with a sentence that says why. The sixth, bias, is in conflicts.py."""
 
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from rag.language.numbers import years
 from rag.language.words import coverage, terms, words
 from rag.models.fitted import sigmoid
-from rag.models.registry import Models
-from rag.records import PROSE, Candidate, Check, Claim, Evidence, Form
-from rag.retrieve.query import Query
-from rag.retrieve.scope import Scope
+from rag.records import Candidate, Check, Claim
+from rag.verify.claims import SUPPORTED
 from rag.verify.conditions import missing_numbers
-from rag.verify.signals import LONGEST_VALUE, Observer
 
-VERIFIED = 0.78  # the probability from which an answer that passes its checks is stated as verified
-VERIFIED_CELLS = 0.7  # a cell passes more checks that are exact, so it needs less
-GUESS = 0.15  # below this it is not offered at all
-DOUBTFUL_GUESS = 0.5  # nor below this, if its source fails a check
 ON_SUBJECT = 0.35
-LEAST_TRUTH = 0.1
+TRUE_ENOUGH = 0.5
 WORDY = 0.5
-SURE_RIVAL = 0.8
+VOUCHED = 0.8  # the judge's probability
 
 _OFFERS_CHOICE = re.compile(r"(?i)\bor\b|还是|^(?=.*\bwhich\b).*(?:,|\b(?:and|vs|versus)\b)")
-
-
-@dataclass(frozen=True)
-class Judged:
-    candidate: Candidate
-    checks: tuple[Check, ...]
-    features: dict[str, float]
-    unmet: tuple[str, ...]  # the question's conditions that the source lacks
-    confidence: float | None  # where one was fitted
-    offered: bool  # good enough to show, if only as a guess
-    claims: tuple[Claim, ...] = ()
-
-    @property
-    def chance(self) -> float:
-        return self.confidence or 0.0
-
-    @property
-    def places(self) -> tuple[Evidence, ...]:
-        """Those that its sentences were traced to, or else those that its reader gave."""
-        return tuple(claim.evidence for claim in self.claims if claim.evidence) or self.candidate.citations
-
-    @property
-    def verified(self) -> bool:
-        return all(check.passed for check in self.checks)
-
-    @property
-    def failures(self) -> list[Check]:
-        return [check for check in self.checks if not check.passed]
-
-
-def verdict_model(candidate: Candidate) -> str:
-    return "verdict-text" if candidate.method == "span" else "verdict-cells"
-
-
-class Verifier:
-    def __init__(self, query: Query, scope: Scope, models: Models) -> None:
-        self._query, self._models, self._observer = query, models, Observer(query, scope, models)
-
-    def judge(self, candidate: Candidate, rivals: Sequence[Candidate], form: Form = "value") -> Judged:
-        unmet = self._observer.unmet(candidate)
-        features = self._observer.features(candidate, rivals, unmet)
-        missing = tuple(dict.fromkeys(item for items in unmet.values() for item in items))
-        # "Percentage change" asks for an operation; no source needs to hold those words.
-        covered = max(features["covered by source"], features.get("explained with caption", 0))
-        references = references_check(covered, 5 * features["relevance"])
-        conciseness = conciseness_check(candidate.short or "", self._query.text, LONGEST_VALUE)
-        if candidate.method == "vision":  # there are no labelled figures to fit on, so it is held to the printed labels
-            confidence = features["extraction"] * (1.5 if features["printed"] else 1.0)
-            basis = "the vision model's own estimate, scaled down"
-            offered = confidence > 2 * GUESS and not unmet["year"] and not unmet["name"]
-        else:
-            confidence = self._models.scorer(verdict_model(candidate)).probability(features)
-            basis = "going by how often answers like it were right"
-            if _is_outnamed(candidate, rivals):
-                confidence, basis = confidence / 2, "halved, because another table's labels fit the question better"
-            # A year or name that no document has is not a matter of wording.
-            foreign = any(map(self._observer.is_unknown, unmet["year"] + unmet["name"]))
-            doubtful = bool(missing) or not references.passed
-            offered = conciseness.score > 0 and not foreign and confidence >= (DOUBTFUL_GUESS if doubtful else GUESS)
-        correctness = Check(
-            "correctness",
-            confidence,
-            VERIFIED_CELLS if candidate.method == "cells" else VERIFIED,
-            f"The chance that it is right is {round(confidence, 3):.0%} ({basis}).",
-        )
-        if candidate.method == "span" and form in PROSE:
-            correctness = Check("correctness", 0.0, VERIFIED, "The question calls for more than a few words.")
-        truthfulness = truth_check(missing, features.get("contradicted", 0.0))
-        checks = references, correctness, _citation_check(candidate), truthfulness, conciseness
-        return Judged(candidate, checks, features, missing, confidence, offered)
-
-
-def _is_outnamed(candidate: Candidate, rivals: Sequence[Candidate]) -> bool:
-    """Whether cells lean on their caption for the question's words, while another table's own labels have them all.
-
-    "Total cost of revenues", under a caption that mentions net revenues, is not "total net revenues".
-    """
-    place = candidate.citations[0]
-    return candidate.signals.get("explained", 1.0) < 1 and any(
-        rival.signals.get("explained") == 1
-        and rival.extraction > math.log(SURE_RIVAL)
-        and rival.short != candidate.short
-        and rival.citations[0].doc_id == place.doc_id
-        and rival.citations[0].frame != place.frame
-        for rival in rivals
-    )
-
-
-def references_check(covered: float, relevance: float) -> Check:
-    rating = sigmoid(relevance)
-    detail = f"The source holds {covered:.0%} of the question's key words, and the reranker rates it {rating:.0%}."
-    return Check("references", max(covered, rating), ON_SUBJECT, detail)
-
-
-def _citation_check(candidate: Candidate) -> Check:
-    short, cited = candidate.short or "", " ".join(place.text for place in candidate.citations)
-    if candidate.working:
-        absent = missing_numbers("; ".join(candidate.operands), cited)
-        found = "Its operands stand in the cited place, and Python did the arithmetic."
-    else:
-        absent = missing_numbers(short, cited) or [short] * (coverage(re.sub(r"[\d.,]+", " ", short), cited) < 1)
-        found = "The answer stands in the cited place."
-    return Check(
-        "citation accuracy",
-        float(not absent),
-        1.0,
-        f"Not in the cited place: {', '.join(absent)}." if absent else found,
-    )
 
 
 def quoted(items: Sequence[str]) -> str:
     return ", ".join(f"“{item}”" for item in items)
 
 
-def truth_check(missing: Sequence[str], contradicted: float = 0.0) -> Check:
-    if missing:
-        return Check("truthfulness", 0.0, LEAST_TRUTH, f"The source does not mention {quoted(missing)}.")
-    detail = "The question's years, names and numbers hold in the source."
-    detail += f" Chance that it says otherwise: {contradicted:.0%}." * bool(contradicted)
-    return Check("truthfulness", 1 - contradicted, LEAST_TRUTH, detail)
+def references_check(covered: float, relevance: float, entailed: float) -> Check:
+    """A question in everyday words shares few with its source, so the judge may vouch for it."""
+    rating = sigmoid(relevance)
+    detail = f"The source holds {covered:.0%} of the question's key words, and the reranker rates it {rating:.0%}."
+    detail += " The judge finds the answer in it." * (entailed > VOUCHED)
+    return Check("references", max(covered, rating, entailed * (entailed > VOUCHED)), ON_SUBJECT, detail)
+
+
+def citation_check(candidate: Candidate, claims: Sequence[Claim]) -> Check:
+    short, cited = candidate.short or "", " ".join(place.text for place in candidate.citations)
+    absent = missing_numbers("; ".join(candidate.operands), cited)
+    if candidate.method in ("span", "cells", "vision") and not candidate.working:
+        wording = " ".join(word for word in words(short) if not word[0].isdigit())
+        absent = missing_numbers(short, cited) or [short] * (coverage(wording, cited) < 1)
+    if absent:
+        return Check("citation accuracy", 0.0, 1.0, f"Not in the cited place: {', '.join(absent)}.")
+    if claims:
+        placed = sum(claim.evidence is not None for claim in claims)
+        return Check(
+            "citation accuracy",
+            placed / len(claims),
+            1.0,
+            f"{placed} of {len(claims)} sentences were traced to a place.",
+        )
+    if candidate.method == "written":
+        return Check("citation accuracy", 0.0, 1.0, "It does not say where its figures come from.")
+    found = "Its operands stand in the cited place, and Python did the arithmetic."
+    return Check("citation accuracy", 1.0, 1.0, found if candidate.working else "The answer stands in the cited place.")
+
+
+def truth_check(claims: Sequence[Claim], unmet: Sequence[str] = (), doubt: str = "", against: float = 0.0) -> Check:
+    """`against` is the chance that the source contradicts the answer to the question."""
+    if unmet or doubt:
+        return Check("truthfulness", 0.0, TRUE_ENOUGH, doubt or f"The source does not mention {quoted(unmet)}.")
+    if doubted := [claim for claim in claims if claim.verdict != "supported"]:
+        which = "It" if len(claims) == 1 else f"{len(doubted)} of its {len(claims)} sentences"
+        detail = f"{which} could not be confirmed from the source."
+        return Check("truthfulness", min(claim.confidence for claim in doubted), SUPPORTED, detail)
+    detail = (
+        "The source may say otherwise. Read the cited place." if against > TRUE_ENOUGH else "It holds in the source."
+    )
+    return Check("truthfulness", min([1 - against, *(claim.confidence for claim in claims)]), TRUE_ENOUGH, detail)
 
 
 def conciseness_check(text: str, question: str, most_words: int) -> Check:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
-from rag.language.numbers import Number, find_numbers, is_year, spell_digits, years
+from rag.language.measures import Measure, are_other_parts, measures_in, months_in, parts_of_year
+from rag.language.numbers import Number, is_year, spell_digits, years
 from rag.language.words import STOP_WORDS, fold, terms
 
 NEGATION = re.compile(r"(?i)\b(?:not|never|neither|nor|without|cannot)\b|n't\b|没有|并非|不是|从未")
@@ -15,13 +15,7 @@ DENIAL = re.compile(rf"{NEGATION.pattern}|\b(?:non?e?\b|lack|fail|exclud|refus|r
 _NAME = re.compile(r"(?<![.!?:\"] )(?<=[\s(\"'/])[A-ZÀ-Þ][\w&-]*")
 _NOT_NAMES = frozenset("table figure fig page section chapter appendix slide fy usd i".split())
 _POINTER = re.compile(r"(?i)\b(?:pages?|slides?|table|figure|fig\.|section|chapter) ?\d[\d.]*(?:(?:,| and| to) \d+)*")
-_UNITS = [
-    unit.split("|")
-    for unit in """kg|kilogram g|gram mg|milligram µg|μg|microgram t|tonne|ton lb|pound km|kilomet m|meter|metre
-    cm|centimet mm|millimet mi|mile ft|feet|foot l|litre|liter ml|millilit kw|kilowatt mw|megawatt gw|gigawatt
-    kwh mwh gwh s|second minute h|hr|hour day week month yr|year °c °f kb mb gb tb hz khz mhz ghz""".split()
-]
-_SIGNS = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen"}
+_SPANS = ("quarter", "half", "nine", "year")  # a season dates an event; these are what a figure is summed over
 
 
 def names_in(text: str) -> list[str]:
@@ -60,58 +54,37 @@ def missing_names(text: str, evidence: str, is_topic: Callable[[str], bool] = la
     return [name for name in absent if name not in abridged and not is_topic(name)]
 
 
-def same_amount(first: Number, second: Number, scales: tuple[float, float] = (1.0, 1.0)) -> bool:
-    """Equal as printed, or once the finer is rounded like the coarser: "1.2bn" and "1,187 million"."""
-    one, other = first.scale * scales[0], second.scale * scales[1]
-    if one == other:
-        decimals = min(first.decimals, second.decimals)
-        rounded = first.decimals != second.decimals and abs(first.value - second.value) <= 0.5 * 10**-decimals
-        return first.value == second.value or (
-            rounded and max(abs(first.value), abs(second.value)) * 10**decimals >= 10
-        )
-    if first.value == second.value:
-        return 1.0 in (one, other)  # one of them leaves its scale to a heading
-    step = max(one * 10**-first.decimals, other * 10**-second.decimals)
-    return bool(abs(first.value * one - second.value * other) <= step / 2)
+def missing_numbers(text: str, evidence: str, rounded: bool = False) -> list[str]:
+    """The numbers in `text` that the evidence lacks, or gives with another unit, scale or currency.
+
+    With `rounded`, "1,800" may stand for 1,791.
+    """
+    printed = [measure.unsigned() for measure in measures_in(spell_digits(evidence))]
+
+    def is_printed(ours: Measure) -> bool:
+        if rounded and not is_year(text[ours.number.start : ours.number.end]) and any(map(ours.rounds, printed)):
+            return True
+        return any(ours.equals(theirs) and not _is_finer(ours.number, theirs.number) for theirs in printed)
+
+    return [text[one.number.start : one.number.end] for one in measures_in(text) if not is_printed(one.unsigned())]
 
 
-def unit_named(word: str) -> int | None:
-    """Which unit a word names, in any spelling."""
-    fits = (
-        i
-        for i, forms in enumerate(_UNITS)
-        for form in forms
-        if word == form or (len(form) > 2 and word.startswith(form))
-    )
-    return next(fits, None)
+def _is_finer(ours: Number, theirs: Number) -> bool:
+    return ours.decimals > theirs.decimals and ours.value % 1 != theirs.value % 1 and ours.scale == theirs.scale
 
 
-def _unit_after(text: str, number: Number) -> int | None:
-    word = re.match(r"[ -]?(°?[^\W\d]+)", text[number.end :].lower())
-    return unit_named(word[1]) if word else None
+def missing_period(question: str, labels: str, heading: str = "") -> list[str]:
+    """The part of a year that is asked for, if the labels, or else the heading, give another.
 
-
-def missing_numbers(text: str, evidence: str) -> list[str]:
-    """The numbers in `text` that the evidence lacks, or gives with another unit, scale or currency."""
-    evidence = spell_digits(evidence)
-    printed = find_numbers(evidence)
-
-    def is_printed(number: Number) -> bool:
-        unit = _unit_after(text, number)
-        for other in printed:
-            unsigned = replace(other, value=abs(other.value))
-            if not same_amount(replace(number, value=abs(number.value)), unsigned) or (
-                number.decimals > other.decimals and number.value % 1 != other.value % 1 and number.scale == other.scale
-            ):
-                continue
-            units = unit, _unit_after(evidence, other)
-            signs = [currency[-1:] for currency in (number.currency, other.currency) if currency[-1:] in _SIGNS]
-            mixed_percent = number.percent != other.percent and (other.currency or number.currency or any(units))
-            if (None in units or units[0] == units[1]) and len(set(signs)) < 2 and not mixed_percent:
-                return True
-        return False
-
-    return [text[number.start : number.end] for number in find_numbers(text) if not is_printed(number)]
+    A year alone means all of it.
+    """
+    asked = parts_of_year(question) or ({"year"} if years(question) and not months_in(question) else set())
+    given = {
+        part
+        for part in parts_of_year(labels) or parts_of_year(heading)
+        if part.split()[0] in _SPANS or asked != {"year"}
+    }
+    return ["the whole year" if asked == {"year"} else min(asked)] if are_other_parts(asked, given) else []
 
 
 def missing_years(question: str, evidence: str) -> list[str]:

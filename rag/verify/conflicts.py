@@ -4,15 +4,15 @@ It sees only what sources say, and which documents the user trusts. Names, ids a
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rag.language.numbers import years
 from rag.language.words import terms
 from rag.records import Check, Evidence, Position
-from rag.verify.checks import Judged
-from rag.verify.conditions import missing_names
-from rag.verify.equivalence import equivalent, is_copy, kind_of, mentions, overlap
+from rag.verify.equivalence import are_comparable, equivalent, is_copy, kind_of, mentions, overlap
+from rag.verify.subjects import Subjects, frame_of
+from rag.verify.verifier import Judged
 
 # The reader's probability from which a reading votes, disputes another, and disputes several.
 FAINT, PLAUSIBLE, CONVINCING = 0.02, 0.3, 0.75
@@ -30,9 +30,10 @@ class Side:
 
     readings: list[Judged]
     weight: float = 0.0
-    sources: int = 0
+    sources: int = 1
     trusted: bool = False
     rivals: list["Side"] = field(default_factory=list)
+    editions: list["Side"] = field(default_factory=list)  # what earlier years' documents give
 
     @property
     def best(self) -> Judged:
@@ -51,8 +52,13 @@ class Side:
         return tuple(distinct.values())
 
     @property
+    def checks(self) -> tuple[Check, ...]:
+        """All six."""
+        return (*self.best.checks, bias_check(self))
+
+    @property
     def position(self) -> Position:
-        return Position(self.value, self.citations)
+        return Position(self.best.headline, self.citations)
 
 
 def _same_value(one: Judged, other: Judged) -> bool:
@@ -64,8 +70,9 @@ def _source(reading: Judged) -> Evidence:
     return reading.candidate.citations[0]
 
 
-def weigh(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side:
+def weigh(readings: Sequence[Judged], subjects: Subjects) -> Side:
     """The best supported side, holding the sides that truly dispute it as its rivals."""
+    is_trusted = subjects.scope.is_trusted
     ordered = sorted(readings, key=lambda one: (not one.verified, not one.offered, -one.chance, one.candidate.text))
     sides: list[Side] = []
     for reading in ordered:
@@ -78,15 +85,31 @@ def weigh(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side
         side.trusted = any(is_trusted(_source(one).doc_id) and _is_plausible(one, PLAUSIBLE) for one in side.readings)
     voting = len({_source(one).doc_id for one in ordered if _is_plausible(one, FAINT)}) > 1
     winner = max(sides, key=lambda side: side.weight) if voting else sides[0]
+    editions = _editions(winner, sides, subjects)
+    winner = editions[0]
+    winner.editions = editions[1:]
     by_score = sorted(ordered, key=lambda one: one.candidate.score)
-    spokesmen = {_source(one).doc_id: one for one in by_score if _is_plausible(one, FAINT)}  # each document's best
-    disputing = [side for side in sides if side is not winner and _disputes(side, winner, list(spokesmen.values()))]
+    spokesmen = list({_source(one).doc_id: one for one in by_score if _is_plausible(one, 0)}.values())
+    disputing = [side for side in sides if side is not winner and _disputes(side, winner, spokesmen, subjects)]
     if not winner.trusted and (preferred := next((side for side in disputing if side.trusted), None)):
         winner, disputing = preferred, [winner, *(side for side in disputing if side is not preferred)]
     if winner.trusted:
         winner.readings.sort(key=lambda one: (not is_trusted(_source(one).doc_id), not one.verified))
     winner.rivals = sorted(disputing, key=lambda side: -side.weight)
     return winner
+
+
+def _editions(winner: Side, sides: Sequence[Side], subjects: Subjects) -> list[Side]:
+    """The winner and the same figure in other years' documents: a trusted one first, and then the latest."""
+    others = [
+        side
+        for side in sides
+        if subjects.are_other_editions(side.best.candidate, winner.best.candidate)
+        and are_comparable(side.value, winner.value)
+        and _is_plausible(side.best, CONVINCING)
+        and len(side.best.unmet) <= len(winner.best.unmet)
+    ]
+    return sorted([winner, *others], key=lambda side: (not side.trusted, -(subjects.edition(side.best.candidate) or 0)))
 
 
 def _count_votes(side: Side, everything: Sequence[Judged]) -> None:
@@ -99,7 +122,7 @@ def _count_votes(side: Side, everything: Sequence[Judged]) -> None:
     voices = _independent([*read, *echoes]) if read else []
     votes = [(1.0 if one in read else ECHO) * (OFF_SUBJECT if _is_off_subject(one) else 1.0) for one in voices]
     side.weight = sum(votes) + TIE_BREAK * (side.best.features["extraction"] + side.best.verified)
-    side.sources = len(voices)
+    side.sources = len(voices) or 1
 
 
 def _independent(readings: Sequence[Judged]) -> list[Judged]:
@@ -131,14 +154,15 @@ def _also_gives(text: str, value: str) -> bool:
     return mentions(text, value) and not _CORRECTS.search(text)
 
 
-def _disputes(rival: Side, winner: Side, spokesmen: Sequence[Judged]) -> bool:
-    if kind_of(rival.value) != kind_of(winner.value):
+def _disputes(rival: Side, winner: Side, spokesmen: Sequence[Judged], subjects: Subjects) -> bool:
+    """`spokesmen` are each document's best reading."""
+    if not are_comparable(rival.value, winner.value):
         return False
     # "At the Marram yard in Alderhythe" makes both places the same answer.
     if any(_also_gives(_source(one).text, rival.value) for one in winner.readings) and kind_of(rival.value) == "words":
         return False
     return any(
-        _contradict(one, other, rival, winner)
+        _contradict(one, other, rival, winner) and not subjects.differ(one.candidate, other.candidate)
         for one in rival.readings
         for other in winner.readings
         if one in spokesmen or _source(one).doc_id == _source(other).doc_id
@@ -152,43 +176,34 @@ def _contradict(one: Judged, other: Judged, rival: Side, winner: Side) -> bool:
         return False
     if _also_gives(ours.text, values[1]) or _also_gives(theirs.text, values[0]):
         return False  # a source that prints both values is not disputing either
-    frames = ours.text.replace(values[0], " "), theirs.text.replace(values[1], " ")
+    frames = frame_of(one.candidate), frame_of(other.candidate)
     alike = overlap(*frames)
-    if alike > 0.5 and _about_different_things(frames, one, other):
-        return False
     if ours.doc_id == theirs.doc_id:
         if ours.kind == theirs.kind == "table" and ours.section != theirs.section:
             return False  # a filing repeats its row labels for each segment
         squarely = min(one.features["covered by citation"], other.features["covered by citation"]) > 0.9
         sure = all(_is_plausible(reading, CONVINCING) and not reading.unmet for reading in (one, other))
         return sure and (alike >= TWIN or (squarely and kind_of(values[0]) != "words" and one.chance > 0.5))
-    if alike >= TWIN and len(terms(frames[0])) > 2:
-        return _is_plausible(one, FAINT)
+    if alike >= TWIN and len(terms(frames[0])) > 1:
+        return _is_plausible(one, 0)  # the other reading says what kind of thing stands here
     if ours.kind == "text" and _also_gives(one.candidate.context, values[1]):
         return False
-    if rival.sources > 1:
+    if rival.sources > 1 or rival.trusted:
         return _is_plausible(one, PLAUSIBLE)
     # One stray reading is more often a misreading than a disagreement, and the more so against several sources.
     features = one.features
-    seconded = features.get("second reader's margin", 1) > 0 and features.get("second reader agrees", 1) > 0
+    is_unchecked = one.candidate.method != "span" or not features["checked twice"]
+    seconded = is_unchecked or (features["second reader's margin"] > 0 and features["second reader agrees"] > 0)
     if winner.sources < 2:
         return _is_plausible(one, PLAUSIBLE) and seconded and not one.unmet
-    sure = min(features.get("both sure", 1), features.get("entailed", 1)) > CONVINCING
+    sure = is_unchecked or min(features["both sure"], features["entailed"]) > CONVINCING
     return _is_plausible(one, CONVINCING) and sure and not one.unmet
-
-
-def _about_different_things(frames: tuple[str, str], one: Judged, other: Judged) -> bool:
-    """The same fact for another year, or for another subject."""
-    dates = [set(years(frame)) for frame in frames]
-    own_names = (
-        missing_names(f"- {frames[0]}", other.candidate.context),
-        missing_names(f"- {frames[1]}", one.candidate.context),
-    )
-    return (all(dates) and not dates[0] & dates[1]) or all(own_names)
 
 
 def bias_check(winner: Side) -> Check:
     """An answer is one-sided as far as other sources say otherwise."""
+    if disputed := sum(claim.backing is not None for claim in winner.best.claims):
+        return Check("bias", 1 - disputed / len(winner.best.claims), 1.0, "One document supports what another denies.")
     against = sum(side.weight for side in winner.rivals if side.trusted or not winner.trusted)
     detail = (
         f"{winner.sources} independent source{'s' * (winner.sources != 1)} "

@@ -4,20 +4,19 @@ import re
 
 from rapidfuzz import fuzz
 
-from rag.language.numbers import YEAR, find_numbers, spell_digits
+from rag.language.measures import are_other_parts, measures_in, months_in, parts_of_year
+from rag.language.numbers import YEAR, spell_digits
 from rag.language.words import fold, is_unspaced, terms
-from rag.verify.conditions import same_amount
+from rag.verify.conditions import missing_numbers
 
 COPY = 85  # of 100: the likeness of two sentences' terms, in any order
 _TITLES = frozenset(terms("mr mrs ms dr doctor professor prof sir president director captain"))
-
-_MONTH = re.compile(r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*)\b\.?")
 
 
 def kind_of(value: str) -> str:
     if (
         (YEAR.search(value) and len(value) < 30)
-        or (_MONTH.search(value) and re.search(r"\d", value))
+        or (months_in(value) and re.search(r"\d", value))
         or re.search(r"\d月", value)
     ):
         return "date"
@@ -30,15 +29,18 @@ def kind_of(value: str) -> str:
 
 def equivalent(first: str, second: str, scales: tuple[float, float] = (1.0, 1.0)) -> bool:
     """One may be vaguer: "Tampa" and "Tampa, Florida"; "2012" and "April 2012"; "1.2bn" and "1,200 million"."""
-    ours, theirs = (find_numbers(spell_digits(text)) for text in (first, second))
+    ours, theirs = (
+        [one.scaled(scale) for one in measures_in(spell_digits(text))]
+        for text, scale in zip((first, second), scales, strict=True)
+    )
+    if are_other_parts(parts_of_year(first), parts_of_year(second)):
+        return False
     if ours and theirs:
-        fewer, more, order = (ours, theirs, 1) if len(ours) <= len(theirs) else (theirs, ours, -1)
-        months = [{month.lower() for month in _MONTH.findall(text)} for text in (first, second)]
-        if not all(
-            any(same_amount(one, other, (scales[::order][0], scales[::order][1])) for other in more) for one in fewer
-        ):
+        fewer, more = sorted((ours, theirs), key=len)
+        if not all(any(map(one.equals, more)) for one in fewer):
             return False
         if "words" not in (kind_of(first), kind_of(second)):
+            months = months_in(first), months_in(second)
             return not all(months) or bool(months[0] & months[1])
     shorter, longer = sorted((fold(first), fold(second)), key=len)
     if is_unspaced(shorter[:1]):
@@ -61,10 +63,19 @@ def equivalent(first: str, second: str, scales: tuple[float, float] = (1.0, 1.0)
     return shared >= len(few) - len(few) // 4 if few else shorter == longer
 
 
+def are_comparable(first: str, second: str) -> bool:
+    """Whether they could be values of one thing, as an amount and a percentage cannot."""
+    if kind_of(first) != kind_of(second) or kind_of(first) != "number":
+        return kind_of(first) == kind_of(second)
+    ours, theirs = (measures_in(spell_digits(text))[-1] for text in (first, second))
+    return ours.is_like(theirs) and ours.number.percent == theirs.number.percent
+
+
 def mentions(text: str, value: str) -> bool:
     """Whether the text gives this value, in these or nearly these words."""
     wanted, held = set(terms(spell_digits(value))), set(terms(spell_digits(text)))
-    return bool(wanted) and len(wanted & held) >= len(wanted) - len(wanted) // 4
+    in_words = bool(wanted) and len(wanted & held) >= len(wanted) - len(wanted) // 4
+    return in_words and not missing_numbers(value, text)
 
 
 def overlap(first: str, second: str) -> float:

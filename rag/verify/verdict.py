@@ -1,16 +1,13 @@
 """Which of the readings leads, and its status. No reader grants its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from rag.records import Check, Status
-from rag.verify.checks import Judged
+from rag.records import QUICK, Status
 from rag.verify.conflicts import Side, bias_check, weigh
+from rag.verify.subjects import Subjects
+from rag.verify.verifier import Judged
 
 PLAUSIBLE = 0.25  # the confidence from which a quick reader's guess counts beside the writer's reply
-
-
-def status_of(checks: Sequence[Check]) -> Status:
-    return "verified" if checks and all(check.passed for check in checks) else "unverified"
 
 
 def verdict(leader: Side | None) -> Status:
@@ -22,41 +19,47 @@ def verdict(leader: Side | None) -> Status:
         return "clarify"
     if not best.offered and leader.sources < 2 and not leader.rivals:
         return "not_found"
-    return status_of(best.checks) if bias_check(leader).passed else "conflict"
+    if not bias_check(leader).passed:
+        return "conflict"
+    return "verified" if best.verified else "unverified"
 
 
-def quick_leader(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side | None:
-    values = [one for one in readings if one.candidate.method in ("span", "cells", "vision")]
+def quick_leader(readings: Sequence[Judged], subjects: Subjects) -> Side | None:
+    values = [one for one in readings if one.candidate.method in QUICK]
     if not values:
         return None
-    leader = weigh(values, is_trusted)
+    leader = weigh(values, subjects)
     if not _is_guess(leader.best):  # two parts of one document's explanation are no disagreement
         own = leader.citations[0].doc_id
         leader.rivals = [side for side in leader.rivals if any(place.doc_id != own for place in side.citations)]
     return leader
 
 
-def leader_of(readings: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side | None:
-    """A quick answer that is settled; else the writer's; else a quick guess; else a quotation."""
-    quick = quick_leader(readings, is_trusted)
+def leader_of(readings: Sequence[Judged], subjects: Subjects) -> Side | None:
+    """A quick answer that is settled; else the likelier of the writer's and a quick guess; else a quotation."""
+    quick = quick_leader(readings, subjects)
     if quick and verdict(quick) not in ("unverified", "not_found"):
         return quick
     written = [one for one in readings if one.candidate.method in ("written", "file")]
     written.sort(key=lambda one: not one.verified)
-    seen = quick and quick.best.candidate.method == "vision" and quick.best.offered
-    if written and (written[0].verified or not (seen or (quick and _is_named_cell(quick.best)))):
-        return _with_dissent(written, is_trusted)
+    if written and (written[0].verified or not (quick and _beats(quick.best, written[0]))):
+        return _with_dissent(written, subjects)
     quotations = [one for one in readings if one.candidate.method == "quoted" and one.offered]
     if quotations and not (quick and verdict(quick) == "unverified" and _is_guess(quick.best)):
         return Side(quotations[:1])
     return quick
 
 
-def _is_named_cell(reading: Judged) -> bool:
-    """Where a table's labels hold all of the question, its reader is right more often than the writer."""
-    is_named = reading.features.get("explained with caption") == 1 and not reading.unmet
+def _beats(quick: Judged, written: Judged) -> bool:
+    """Neither is verified. Where a table's labels hold all of the question, its reader beats the writer."""
+    if not quick.offered or not _is_guess(quick) or written.candidate.method == "file":
+        return False
+    if quick.candidate.method == "vision":
+        return True
     # "How many airbags" is seldom a number of rows.
-    return is_named and "by count" not in reading.features and reading.offered and reading.chance >= PLAUSIBLE
+    is_named = quick.features.get("explained with caption") == 1 and quick.candidate.reader != "count"
+    is_sound = all(check.name == "correctness" for check in quick.failures)
+    return is_sound and quick.chance >= PLAUSIBLE and (is_named or quick.chance > written.chance)
 
 
 def _is_guess(reading: Judged) -> bool:
@@ -64,7 +67,7 @@ def _is_guess(reading: Judged) -> bool:
     return all(check.score > 0 for check in reading.checks if check.name == "correctness")
 
 
-def _with_dissent(written: Sequence[Judged], is_trusted: Callable[[str], bool]) -> Side:
+def _with_dissent(written: Sequence[Judged], subjects: Subjects) -> Side:
     """Documents are asked apart for a yes or a no, and may differ."""
     sides: dict[str | None, Side] = {}
     for one in written:
@@ -72,7 +75,7 @@ def _with_dissent(written: Sequence[Judged], is_trusted: Callable[[str], bool]) 
             side = sides.setdefault(one.candidate.short, Side([]))
             side.readings.append(one)
             side.weight = side.sources = len(side.readings)
-            side.trusted = side.trusted or any(is_trusted(place.doc_id) for place in one.places)
+            side.trusted = side.trusted or any(subjects.scope.is_trusted(place.doc_id) for place in one.places)
     first, *others = sorted(sides.values(), key=lambda side: (not side.trusted, -side.weight))
     first.rivals = others if {"Yes", "No"} == sides.keys() else []
     return first

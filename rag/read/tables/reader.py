@@ -25,6 +25,10 @@ from rag.retrieve.scope import Hit
 CONSIDERED = 12
 KEPT = 2
 MOST_OPTIONS = 6
+SIGNALS = (  # what the verifier is told
+    "explained", "explained with caption", "elsewhere in table", "unexplained", "years missed", "years absent",
+    "row precision", "row behind", "column behind", "in prose", "words", "many", "none fits", "calculated",
+)  # fmt: skip
 
 
 def sheet_of(element: Element, request: Request) -> Sheet | None:
@@ -64,8 +68,7 @@ def read_cells(request: Request, hit: Hit, ranker: Scorer) -> list[Candidate]:
                     if other.values[0].row is program.values[0].row
                 ),
             )
-        signals = {name: features[index][name] for name in _FOR_VERIFIER}
-        signals |= {"none fits": float(chances[-1]), "calculated": float(result.amount is not None)}
+        seen = features[index] | {"none fits": float(chances[-1]), "calculated": float(result.amount is not None)}
         labels = [
             sheet.context,
             *(f"{value.row.section} {name_of(value)} {value.row.notes}" for value in program.values),
@@ -75,28 +78,23 @@ def read_cells(request: Request, hit: Hit, ranker: Scorer) -> list[Candidate]:
         citation = cite_cells(hit, program.values)
         # Values from prose have no labels worth printing; their sentence says what they are.
         operands = " ".join(citation.text.split()) if sheet.in_prose else listing(sheet, program.values)
+        printed = [value for value in program.values if value.number and value.amount]  # a nil is a dash
         candidate = Candidate(
             result.short,
             "\n".join(filter(None, [result.working, operands])),
             (citation,),
             program.operation,
             extraction=math.log(chance),
-            signals=signals,
+            signals={name: seen[name] for name in SIGNALS},
             context="\n".join([*labels, citation.text]),
             options=options,
             method="cells",
             working=result.working * (result.amount is not None),
-            operands=tuple(shown(value) for value in program.values if value.number and result.amount is not None),
+            operands=tuple(shown(value) for value in printed if result.amount is not None),
             scale=1.0 if result.short.endswith("%") else SCALES.get(sheet.unit(program.values[0]), 1.0),
         )
         candidates.append(candidate)
     return candidates
-
-
-_FOR_VERIFIER = (
-    "explained", "explained with caption", "elsewhere in table", "unexplained", "years missed", "years absent",
-    "row precision", "row behind", "column behind", "in prose", "words", "many",
-)  # fmt: skip
 
 
 def cite_cells(hit: Hit, values: tuple[Value, ...]) -> Evidence:

@@ -101,6 +101,17 @@ class Sheet:
         for labels in (self.rows, self.columns):
             _score(labels, [self.spelling[term] for term in request.terms], request)
 
+    def currency(self, value: Value) -> str:
+        """Accounts print the sign on the first and last rows of a block of money, or else in its header."""
+        if value.number is None or value.is_percent or value.number.currency:
+            return value.number.currency if value.number else ""
+        if declared := re.search("[$£€¥₹]", f"{value.row.text} {value.column.text}"):
+            return declared[0]
+        signed = [one for one in self.values if one.column is value.column and one.number and one.number.currency]
+        above = {one.number.currency for one in signed if one.number and one.cell.row < value.cell.row}
+        below = {one.number.currency for one in signed if one.number and one.cell.row > value.cell.row}
+        return above.pop() if above == below and len(above) == 1 else ""
+
     def unit(self, value: Value) -> str:
         """ "million", when the table says that its amounts are in millions."""
         if value.number is None or value.is_percent or value.number.scale != 1:

@@ -1,40 +1,67 @@
 """A table said as sentences, so that prose can be checked against it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from rag.language.numbers import format_number, is_year
+from rag.language.measures import Measure, measures_in
+from rag.language.numbers import format_number, is_year, years
+from rag.language.words import terms
 from rag.read.tables.request import read_request
 from rag.read.tables.sheet import Sheet, Value
-from rag.read.tables.working import shown
+from rag.read.tables.working import in_full
 from rag.records import Box, Cell
 
+MOST_CELLS = 4
+CLOSE = 0.3  # in the share of a header's words
+LONG_LABEL = 70  # characters
 
-def sentences_from_cells(cells: Sequence[Cell], context: str) -> Iterator[tuple[str, tuple[Box, ...], str]]:
-    """Each value, and each change from one year to the next, with the cells it rests on and its row's label."""
-    sheet = Sheet(cells, context, read_request(""))
 
-    def amount(value: Value) -> str:
-        return f"{shown(value)} {sheet.unit(value)}".strip()
+def _states(text: str, claimed: Sequence[Measure]) -> bool:
+    return any(one.unsigned().equals(other.unsigned()) for one in measures_in(text)[:1] for other in claimed)
 
-    series: dict[tuple[int, str], list[Value]] = {}
-    for value in sheet.values:
-        subject, column = f"{value.row.section} {value.row.text}".strip(), value.column.text
-        if value.cell.column:
-            link = "" if not column else f" in {column}" if is_year(column) else f" for {column}"
-            yield f"{subject}{link} was {amount(value)}.", (value.cell.bbox,), value.row.text
-        if value.number and len(value.column.years) == 1:
-            series.setdefault((value.cell.row, value.column.family), []).append(value)
-    for line in series.values():
-        for old, new in pairwise(sorted(line, key=lambda value: min(value.years))):
-            if old.amount > 0 and (change := new.amount - old.amount):
-                size = f"{format_number(abs(change))} {sheet.unit(new)}".strip()
-                yield (
-                    (
-                        f"{new.row.text} {'rose' if change > 0 else 'fell'} from {amount(old)} in {min(old.years)} "
-                        f"to {amount(new)} in {min(new.years)}, {'an increase' if change > 0 else 'a decrease'} "
-                        f"of {size} or {format_number(abs(change) / old.amount * 100)}%."
-                    ),
-                    (old.cell.bbox, new.cell.bbox),
-                    new.row.text,
-                )
+
+def _changes(sheet: Sheet, row: Sequence[Value], claimed: Sequence[Measure]) -> Iterator[str]:
+    """Between its last two years. The size is given only if the claim gives it, since spare numbers confuse."""
+    dated = sorted((one for one in row if one.number and len(one.column.years) == 1), key=lambda one: min(one.years))
+    for old, new in pairwise(dated[-2:]):
+        if old.column.family == new.column.family and old.amount > 0 and (change := new.amount - old.amount):
+            sizes = in_full(sheet, new, format_number(abs(change))), f"{format_number(abs(change) / old.amount * 100)}%"
+            size = "".join(f" by {size}" for size in sizes if _states(size, claimed))
+            moved = "rose" if change > 0 else "fell"
+            yield f"{new.row.text} {moved}{size} from {min(old.years)} to {min(new.years)}."
+
+
+def rows_in_words(cells: Sequence[Cell], context: str, claim: str) -> Iterator[tuple[str, tuple[Box, ...]]]:
+    """Each row, with the cells that it rests on: those whose column the claim names, or else the first few."""
+    sheet, named = Sheet(cells, context, request := read_request(claim)), set(terms(claim))
+    claimed = [one for one in measures_in(claim) if not is_year(claim[one.number.start : one.number.end])]
+
+    def fit(value: Value) -> float:
+        """Labels choose the cell, and its value only breaks a tie: a claim may give another cell's value."""
+        header = set(terms(value.column.text))
+        is_other_year = bool(years(claim) and value.column.years) and value.column.years.isdisjoint(years(claim))
+        return len(header & named) / (len(header) or 1) + 0.01 * _states(in_full(sheet, value), claimed) - is_other_year
+
+    is_of_change = request.wants("change", "rise", "fall")
+    for _, group in groupby(sheet.values, lambda value: value.cell.row):
+        values = [value for value in group if value.cell.column and value.cell.text != value.row.text]
+        if not values:
+            continue
+        best = sorted(values, key=lambda value: -fit(value))[:MOST_CELLS]
+        # A claim may compare the column that it names with another, such as the year before.
+        if len(claimed) < 2 and not is_of_change and all(value.number for value in values):
+            best = [value for value in best if fit(value) > fit(best[0]) - CLOSE]
+        elif named_years := years(claim):
+            meant = {*named_years, named_years[0] - (len(named_years) == 1)}
+            best = [value for value in best if value.column.years & meant or not value.column.years] or best
+        row = [value for value in values if value in best]
+        subject = ": ".join(filter(None, [row[0].row.section, row[0].row.text])) or "The total"
+        said = [f"{subject}{_link(value.column.text)} was {in_full(sheet, value)}." for value in row]
+        if len(subject) > LONG_LABEL:
+            said = [f"{subject}.", *(f"{value.column.text}: {in_full(sheet, value)}." for value in row)]
+        changes = _changes(sheet, row, claimed) if is_of_change else ()
+        yield " ".join([*dict.fromkeys(said), *changes]), tuple(value.cell.bbox for value in row)
+
+
+def _link(column: str) -> str:
+    return "" if not column else f" in {column}" if is_year(column) else f" for {column}"

@@ -23,7 +23,7 @@ class Result:
 def shown(value: Value) -> str:
     """The cell as printed, but with a minus sign for its brackets and a point for its decimal comma."""
     number, text = value.number, " ".join(without_footnote(value.cell.text).split())
-    if number is None:
+    if number is None or number.scale not in (1, *SCALES.values()) or "×" in text:
         return value.cell.text
     if number.value >= 0 and re.fullmatch(r"[^\d]*\d{1,3}(?:,\d{3})*(?:\.\d+)?[^\d]*|\d+", text):
         if f"{number.value:.{number.decimals}f}" in text.replace(",", ""):
@@ -31,6 +31,17 @@ def shown(value: Value) -> str:
     scale = next((f" {name}" for name, size in SCALES.items() if size == number.scale), "")
     digits = f"{abs(number.value):,.{number.decimals}f}"
     return f"{'-' * (number.value < 0)}{number.currency}{digits}{'%' * number.percent}{scale}"
+
+
+def in_full(sheet: Sheet, value: Value, amount: str = "") -> str:
+    """With the currency and scale that its table leaves to other cells. `amount` is one in the same unit."""
+    text = amount or shown(value)
+    if value.number is None:
+        return text
+    sign, digits = "-" * text.startswith("-"), text.removeprefix("-")
+    currency = sheet.currency(value) * digits[:1].isdigit()
+    percent = "%" * (value.is_percent and digits[-1:].isdigit())
+    return _with_unit(f"{sign}{currency}{digits}{percent}", sheet.unit(value))
 
 
 def name_of(value: Value) -> str:
