@@ -60,7 +60,11 @@ def test_a_value_of_something_else_is_not_verified(library, add_html, html, ques
         ),
         (LEASES, "What were total lease assets in 2023?", "520"),
         (COUNTRIES, "Which country had the most revenue in 2023?", "France"),
-        ("<p>Each well was seeded with 4.2 × 10⁵ cells.</p>", "How many cells was each well seeded with?", "4.2 × 10⁵ cells"),
+        (
+            "<p>Each well was seeded with 4.2 × 10⁵ cells.</p>",
+            "How many cells was each well seeded with?",
+            "4.2 × 10⁵ cells",
+        ),
     ],
     ids=["quarter", "row", "subject", "power of ten"],
 )
