@@ -22,6 +22,7 @@ QUICK: tuple[Method, ...] = ("span", "cells", "vision")  # these give one value
 Marker = Literal["", "bullet", "number", "quote"]
 Stage = Literal["reading", "scanning", "embedding", "ready", "failed"]
 
+COMMENT = "Comment"  # the section that a comment is cited under
 STAGE_NAMES = {
     "reading": "Reading pages",
     "scanning": "Reading scans",
@@ -72,8 +73,9 @@ class Element:
     headings: tuple[str, ...] = ()
     font_size: float = 0.0
     bold: bool = False
-    unread_picture: bool = False  # pixels whose labels wait for OCR until the figure is retrieved
+    unread_picture: bool = False  # pixels whose labels wait for OCR
     running_head: bool = False
+    is_comment: bool = False  # a reader's note on the page, not the document's own words
 
     def boxes(self, start: int, end: int) -> tuple[Box, ...]:
         """The printed lines that hold text[start:end]."""
@@ -92,6 +94,7 @@ class Page:
     hidden: tuple[str, ...] = ()
     needs_ocr: bool = False
     problem: str = ""
+    struck: tuple[str, ...] = ()  # deleted text, as in a draft that shows its changes
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ CROWD = 4  # sources that agree; so many may have pushed a dissenting one out of
 
 
 def _extractors(inquiry: Inquiry) -> Extractors:
-    return Extractors(inquiry.plan.query, inquiry.retriever.shelf, inquiry.stop)
+    return Extractors(inquiry.plan.query, inquiry.view.scope, inquiry.retriever.shelf, inquiry.stop)
 
 
 def extract(inquiry: Inquiry, hits: Sequence[Hit], best: Sequence[Hit]) -> list[Candidate]:

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from rag.answer.inquiry import Inquiry
-from rag.records import Answer, Claim, Evidence, Position, Step
+from rag.records import COMMENT, Answer, Claim, Evidence, Position, Step
 from rag.retrieve.digest import MOST_DOCUMENTS
 from rag.verify.checks import quoted
 from rag.verify.conflicts import Side, bias_check
@@ -91,6 +91,8 @@ def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
     if candidate.method == "written" or best.claims:
         text, citations = marked(best.claims)
         text = f"{candidate.working}\n{text}".strip()
+    if any(place.section == COMMENT for place in citations):
+        notes += ("This rests on a comment that was added to the page, not on the document's own text.",)
     is_of_each = inquiry.plan.form == "overview" or candidate.method == "file"
     if is_of_each and len(inquiry.view.scope.documents) > MOST_DOCUMENTS:
         notes += (f"Only {MOST_DOCUMENTS} of the documents are covered. Tick fewer.",)

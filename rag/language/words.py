@@ -12,7 +12,8 @@ from rag.errors import BadRequest, OverLimit
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
 UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # also Thai, Lao, Burmese, Khmer
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-_TOKEN = re.compile(rf"[{UNSPACED}]+|\d+(?:[.,]\d+)*|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0981-\u0dff])+")
+_GRADE = r"(?<![\w+-])(?:[abc]{1,3}|[defo])(?:\+\+?|-)(?![\w+-])"  # B+ is not B, nor B-
+_TOKEN = re.compile(rf"{_GRADE}|[{UNSPACED}]+|\d+(?:[.,]\d+)*|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0981-\u0dff])+")
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 
 STOP_WORDS = frozenset(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from rag.language.sentences import sentence_spans
 from rag.pdf.paragraphs import CAPTION
-from rag.records import Element, Line, Page, enclose
+from rag.records import COMMENT, Element, Line, Page, enclose
 
 MARGIN = 0.1  # of the page's height, at top and bottom
 SHORT = 260  # characters; a shorter paragraph joins its neighbours
@@ -60,7 +60,7 @@ def survey(pages: Iterable[Page]) -> Survey:
         found.pages += 1
         found.margins.update({_pattern(element) for element in page.elements if _in_margin(element, page)})
         for element in page.elements:
-            if element.kind == "text":
+            if element.kind == "text" and not element.is_comment:
                 found.sizes[round(element.font_size * 2) / 2] += len(element.text)
             if _in_margin(element, page) and (number := re.search(r"^\d{1,5}\b|\b\d{1,5}$", element.text)):
                 found.offsets[page.number - int(number[0])] += 1
@@ -93,7 +93,8 @@ def passages(
     seen: set[str] = set()
     for page in pages:
         body, furniture = [], []
-        for element in page.elements:
+        comments = [replace(element, headings=(COMMENT,)) for element in page.elements if element.is_comment]
+        for element in page.elements[: len(page.elements) - len(comments)]:
             pattern = _pattern(element)
             if not _in_margin(element, page):
                 body.append(element)
@@ -119,7 +120,8 @@ def passages(
                 outline.append(Heading(element.text, rank, page.number))
             placed.append((replace(element, headings=tuple(entry.text for entry in outline[-3:])), bool(rank)))
         heads = [replace(element, running_head=page.number > 1) for element in furniture]
-        yield _group(placed) + _group([(element, False) for element in heads])
+        notes = [part for comment in comments for part in _split(comment)]
+        yield _group(placed) + notes + _group([(element, False) for element in heads])
 
 
 def _continue_table(table: Element, previous: Element) -> Element:

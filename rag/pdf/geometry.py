@@ -1,9 +1,9 @@
 """Boxes, and the run of words that layout analysis works on."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from rag.pdf.direction import RIGHT_TO_LEFT
 from rag.records import Box, enclose
 
 
@@ -18,7 +18,9 @@ class Run:
     y1: float
     size: float
     bold: bool = False
-    in_narrow_column: bool = False  # or a list item
+    flowing: bool = False  # a line of a paragraph, or a list item
+    continues: bool = False  # the paragraph of the run that is stored before it
+    order: int = 0  # in the file, from 1; 0 if it was read from pixels
 
     @property
     def box(self) -> Box:
@@ -31,12 +33,10 @@ class Run:
     @property
     def is_prose(self) -> bool:
         long = self.x1 - self.x0 > 13 * self.size and (self.text.count(" ") >= 4 or not self.text.isascii())
-        return long or self.in_narrow_column
+        return long or self.flowing
 
 
 Row = list[Run]
-
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 
 
 def area(box: Box) -> float:
@@ -68,25 +68,10 @@ def fuse(runs: Sequence[Run]) -> Run:
     if len(runs) == 1:
         return runs[0]
     longest = max(runs, key=lambda run: len(run.text))
-    ordered = sorted(runs, key=lambda run: run.x0, reverse=bool(_RIGHT_TO_LEFT.search(longest.text)))
+    ordered = sorted(runs, key=lambda run: run.x0, reverse=bool(RIGHT_TO_LEFT.search(longest.text)))
     text = " ".join(run.text for run in ordered)
-    return Run(text, *enclose(run.box for run in runs), longest.size, longest.bold)
-
-
-def mark_narrow_columns(runs: Iterable[Run]) -> None:
-    """Prose squeezed beside a figure has short lines, but many of them, reading on from each other."""
-    stacks: dict[tuple[int, int], list[list[Run]]] = {}
-    for run in sorted(runs, key=lambda run: run.y1):
-        stack = stacks.setdefault((round(run.x0 / 3), round(run.size)), [[]])
-        if stack[-1] and run.y1 - stack[-1][-1].y1 > 1.7 * run.size:
-            stack.append([])
-        stack[-1].append(run)
-    for lines in (lines for stack in stacks.values() for lines in stack if len(lines) >= 4):
-        wordy = sum(line.text.count(" ") for line in lines) >= 2.3 * len(lines)
-        sentences = any(line.text.endswith((".", ",")) for line in lines)
-        if wordy and sentences and sum(line.text[0].islower() for line in lines) >= 0.45 * len(lines):
-            for line in lines:
-                line.in_narrow_column = True
+    x0, y0, x1, y1 = enclose(run.box for run in runs)
+    return replace(longest, text=text, x0=x0, y0=y0, x1=x1, y1=y1)
 
 
 def rows_of(runs: Iterable[Run]) -> list[Row]:

@@ -1,28 +1,32 @@
-"""A page's text layer, as words and then as runs."""
+"""A page's text layer, as words."""
 
 import math
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from functools import cache
 from typing import Any
 
 import pymupdf
 
-from rag.language.numbers import is_amount
-from rag.pdf.geometry import Run, fuse
-from rag.records import Box, enclose
+from rag.pdf.direction import PIECE, RIGHT_TO_LEFT
+from rag.pdf.text_layer import RawLine
+from rag.records import Box
 
 _RAISED = str.maketrans("0123456789()+-−,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾⁺⁻⁻ ")
-# Shaped Arabic, CJK radicals and ligatures. Full NFKC would also turn µ into μ and m² into m2.
-_VARIANTS = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2e80-\u2fdf\uf900-\ufaff]+")
-_ACCENTS = {"´": "\u0301", "`": "\u0300", "¨": "\u0308", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c"}
-_LOOSE_ACCENT = re.compile(r"(?<=[A-Za-z])([´`¨ˆ˜ˇ])([aeiouyncszAEIOU])")
-_UNMAPPED = re.compile("[\ufffd\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ud800-\udfff]")
+UNMAPPED = re.compile("[\ufffd\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ud800-\udfff]")
 _BOLD_FONT = re.compile("bold|black|heavy|demi|medi(?!um)|cmbx|sfbx", re.IGNORECASE)
 _COMMON_LETTERS = frozenset("eaiontrsl")
+
+TICKED_BOX, EMPTY_BOX = "☑", "☐"
+_WORD = re.compile(r"[☐☑]|[^\s☐☑]+|\s+")
+# These fonts store their signs under the codes of letters and digits.
+_SIGNS = {
+    "dingbats": dict(zip("345678opqr", "✓✓✗✗✗✗☐☐☐☐", strict=True)),
+    "wingdings2": dict(zip("OPQRST£*", "✗✓☒☑☒☒☐☐", strict=True)),
+    "wingdings": dict(zip("ûüýþx¨opqr", "✗✓☒☑☒☐☐☐☐☐", strict=True)),
+}
 
 
 @dataclass(slots=True, eq=False)
@@ -38,24 +42,39 @@ class Word:
     angle: int
     line: int
     spaced: bool  # the PDF holds a space character before it, not only a gap
+    struck: bool = False
 
 
-def read_words(page: pymupdf.Page) -> list[Word]:
-    blocks = page.get_text("rawdict", flags=pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_CLIP)["blocks"]
-    lines = (line for block in blocks for line in block["lines"])
+def read_words(lines: Sequence[RawLine]) -> list[Word]:
     return [word for number, line in enumerate(lines) for word in _line_words(line, number)]
 
 
-def _line_words(line: dict[str, Any], number: int) -> Iterator[Word]:
+@cache
+def _signs_of(font: str) -> dict[str, str] | None:
+    name = font.lower().replace(" ", "").replace("-", "")
+    return next((signs for family, signs in _SIGNS.items() if family in name), None)
+
+
+def _text_of(span: dict[str, Any]) -> str:
+    """One character for each, so that offsets into the text index its `chars`."""
+    text = "".join([char["c"][:1] or " " for char in span["chars"]])
+    if signs := _signs_of(span["font"]):
+        codes = [chr(ord(char) - 0xF000) if "\uf020" <= char <= "\uf0ff" else char for char in text]
+        text = "".join(signs.get(code, "•" if " " < code <= "ÿ" else code) for code in codes)
+    return text.replace("☒", TICKED_BOX)
+
+
+def _line_words(line: RawLine, number: int) -> list[Word]:
     angle = round(math.degrees(math.atan2(line["dir"][1], line["dir"][0]))) % 360
     body = max(line["spans"], key=lambda span: len(span["chars"]) * span["size"])
-    spaced = False
-    for span in line["spans"]:
+    texts = [_text_of(span) for span in line["spans"]]
+    is_mixed = not all(map(str.isascii, texts)) and any(map(RIGHT_TO_LEFT.search, texts))
+    found, spaced = [], False
+    for span, printed in zip(line["spans"], texts, strict=True):
         raised = span["size"] < 0.86 * body["size"] and span["origin"][1] < body["origin"][1] - 0.15 * body["size"]
         bold = bool(span["flags"] & pymupdf.TEXT_FONT_BOLD or _BOLD_FONT.search(span["font"]))
         chars = span["chars"]
-        # One character each, so that offsets into the text index `chars`.
-        for match in re.finditer(r"\S+|\s+", "".join([char["c"][:1] or " " for char in chars])):
+        for match in (PIECE if is_mixed else _WORD).finditer(printed):
             first, last = chars[match.start()], chars[match.end() - 1]
             if match[0].isspace():
                 spaced = not first["synthetic"]
@@ -68,8 +87,10 @@ def _line_words(line: dict[str, Any], number: int) -> Iterator[Word]:
             advance = (box[2] - box[0] if angle % 180 == 0 else box[3] - box[1]) / len(text)
             if size < advance / 2:  # Type 3 fonts state a size that means nothing
                 size = 2 * advance
-            yield Word(text, box, origin, size, bold, span["color"], span["alpha"], span["font"], angle, number, spaced)
+            style = bold, span["color"], span["alpha"], span["font"]
+            found.append(Word(text, box, origin, size, *style, angle, number, spaced, span.get("struck", False)))
             spaced = False
+    return sorted(found, key=lambda word: word.box) if is_mixed and angle == 0 else found
 
 
 def garbled_fonts(words: Sequence[Word]) -> set[str]:
@@ -82,7 +103,7 @@ def garbled_fonts(words: Sequence[Word]) -> set[str]:
     for font, texts in by_font.items():
         text = "".join(texts).lower()
         letters = re.findall("[a-z\u00a1-\u024f]", text)
-        unmapped = len(_UNMAPPED.findall(text))
+        unmapped = len(UNMAPPED.findall(text))
         # Latin-script languages are 60-75% these letters; a shifted alphabet is about 30%.
         scrambled = len(letters) > max(40, 0.4 * len(text)) and len(set(texts)) > 6
         scrambled = scrambled and sum(letter in _COMMON_LETTERS for letter in letters) < 0.44 * len(letters)
@@ -97,65 +118,3 @@ def move(box: Box, matrix: pymupdf.Matrix) -> Box:
     xs = [a * x + c * y + e for x in box[::2] for y in box[1::2]]
     ys = [b * x + d * y + f for x in box[::2] for y in box[1::2]]
     return (min(xs), min(ys), max(xs), max(ys))
-
-
-def _clean(text: str) -> str:
-    if text.isascii() and text.isprintable():
-        return text
-    text = _VARIANTS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
-    text = _LOOSE_ACCENT.sub(lambda match: match[2] + _ACCENTS[match[1]], text)
-    text = re.sub("^[\ue000-\uf8ff\ufffd](?= |$)", "•", text)  # a bullet from a symbol font
-    text = re.sub("\u00ad(?!$)|[\u200b\ufeff]", "", _UNMAPPED.sub("", text))
-    return unicodedata.normalize("NFC", text).strip()
-
-
-def _rejoin_justified(runs: Sequence[Run]) -> Iterator[Run]:
-    """A stretched line of prose falls apart into single words, with the same gap between each two."""
-    for _, group in groupby(runs, key=lambda run: round(run.y1)):
-        line = list(group)
-        gaps = [right.x0 - left.x1 for left, right in pairwise(line)]
-        even = len(gaps) > 1 and max(gaps) - min(gaps) < 0.1 * line[0].size and 0 < max(gaps) < 3 * line[0].size
-        yield from [fuse(line)] if even and sum(run.text[0].islower() for run in line) > len(line) / 2 else line
-
-
-def to_runs(words: Sequence[Word], angle: int, uprights: Sequence[Box] = ()) -> list[Run]:
-    """Join words of one direction into runs, breaking at wide gaps and at vertical rules."""
-    upright = pymupdf.Matrix(-angle)
-    # Where spaces are stored, a gap without one is a cell boundary even when it is narrow.
-    stores_spaces = sum(word.spaced for word in words) > 0.3 * len(words)
-    runs: list[Run] = []
-    previous: Word | None = None
-    for word in words:
-        x0, _, x1, _ = move(word.box, upright) if angle else word.box
-        baseline = move(word.origin * 2, upright)[1] if angle else word.origin[1]
-        run = Run(word.text, x0, baseline - 0.82 * word.size, x1, baseline + 0.24 * word.size, word.size, word.bold)
-        last = runs[-1] if runs else run
-        gap = max(run.x0 - last.x1, last.x0 - run.x1) / max(run.size, last.size, 0.1)
-        if (
-            previous is None
-            or abs(run.y1 - last.y1) > 0.55 * max(run.size, last.size)
-            or gap > 0.95
-            or (
-                gap > 0.35
-                and (
-                    (stores_spaces and not word.spaced)
-                    or (gap > 0.7 and word.line != previous.line)
-                    or (is_amount(previous.text) and is_amount(word.text) and previous.text[-1] not in ".,")
-                    or any(last.x1 - 1 < rule[0] < run.x0 + 1 and rule[1] < baseline < rule[3] + 1 for rule in uprights)
-                )
-            )
-        ):
-            runs.append(run)
-        elif gap < -0.5 and word.text == previous.text:
-            continue  # printed twice to look bold
-        else:
-            if len(word.text) > len(last.text):
-                last.size, last.y0, last.y1 = run.size, run.y0, run.y1
-            last.bold = last.bold and (run.bold or len(run.text) < 3)
-            last.text += (" " if gap > 0.12 or word.spaced else "") + word.text
-            last.x0, _, last.x1, _ = enclose((last.box, run.box))
-        previous = word
-    runs = list(_rejoin_justified(runs))
-    for run in runs:
-        run.text = _clean(run.text)
-    return list({(run.text, round(run.x0 / 2), round(run.y1 / 2)): run for run in runs if run.text}.values())

@@ -8,13 +8,14 @@ from rag.language.sentences import sentences
 from rag.pdf.artwork import Artwork, Shape, find_figures
 from rag.pdf.charts import chart_cells
 from rag.pdf.columns import regions
+from rag.pdf.flows import mark_flows
+from rag.pdf.forms import read_form
 from rag.pdf.geometry import (
     Row,
     Run,
     area,
     fuse,
     grow,
-    mark_narrow_columns,
     rows_of,
     share_inside,
     x_overlap,
@@ -30,9 +31,11 @@ TEXT_BOX_WORDS = 50
 CAPTION_REACH = 45.0  # points
 
 
-def lay_out(runs: list[Run], artwork: Artwork, page: int) -> list[Element]:
+def lay_out(runs: list[Run], artwork: Artwork, page: int, fields: Sequence[Box] = ()) -> list[Element]:
+    """`fields` are those of a form."""
+    runs, entries = read_form(runs, fields, page)
     runs = [run for row in rows_of(runs) for run in _with_bullets(row)]
-    mark_narrow_columns(runs)
+    mark_flows(runs)
     figures = []
     for box, has_pixels in find_figures(artwork):
         shapes = [shape for shape in artwork.shapes if share_inside(grow(shape.box, 0.5), grow(box, 40)) > 0.5]
@@ -46,17 +49,17 @@ def lay_out(runs: list[Run], artwork: Artwork, page: int) -> list[Element]:
         figures.append(replace(figure_of(box, labels, page, shapes), unread_picture=has_pixels))
 
     elements: list[Element] = []
-    for region in regions(runs, [*artwork.rules, *(figure.bbox for figure in figures)]):
+    for region in regions(runs, [*artwork.rules, *(figure.bbox for figure in figures)], artwork.uprights):
         rows = [tidy_row(row) for row in rows_of(region)]
         done = 0
         for start, end in find_tables(rows):
             elements += paragraphs([fuse(row) for row in rows[done:start]], page)
-            elements.append(build_table(rows[start:end], artwork.rules, page))
+            elements.append(build_table(rows[start:end], artwork, page))
             done = end
         elements += paragraphs([fuse(row) for row in rows[done:]], page)
-    for figure in figures:
-        after = (i for i, e in enumerate(elements) if e.bbox[1] > figure.bbox[1] and x_overlap(e.bbox, figure.bbox) > 0)
-        elements.insert(next(after, len(elements)), figure)
+    for one in [*entries, *figures]:
+        after = (i for i, e in enumerate(elements) if e.bbox[1] > one.bbox[1] + 3 and x_overlap(e.bbox, one.bbox) > 0)
+        elements.insert(next(after, len(elements)), one)
     return _with_captions(elements)
 
 
@@ -66,20 +69,26 @@ def _with_bullets(row: Row) -> Row:
     for run in row:
         after_bullet = bool(joined) and joined[-1].text in BULLET_SIGNS and run.x0 - joined[-1].x1 < 4 * run.size
         joined.append(replace(fuse([joined.pop(), run]), y0=run.y0, y1=run.y1) if after_bullet else run)
-        joined[-1].in_narrow_column |= joined[-1].text[0] in BULLET_SIGNS and len(joined[-1].text) > 4
+        joined[-1].flowing |= joined[-1].text[0] in BULLET_SIGNS and len(joined[-1].text) > 4
     return joined
 
 
 def figure_of(box: Box, labels: Sequence[Run], page: int, shapes: Sequence[Shape] = ()) -> Element:
-    """A figure whose text is its labels, a row of them to a line."""
+    """A figure's text is a small table of its values, after its other labels, a row of them to a line."""
+    cells, spent = chart_cells(labels, shapes)
+    rows = [[(label.text, label.box) for label in row] for row in rows_of(one for one in labels if one not in spent)]
+    categories: dict[str, list[tuple[str, Box]]] = {}
+    tabled = {run.box for run in spent}
+    for cell in (cell for cell in cells if cell.bbox in tabled):
+        row = categories.setdefault(cell.row_header, [(cell.row_header, cell.bbox)] * bool(cell.row_header))
+        row.append((": ".join(filter(None, [cell.column_header, cell.text])), cell.bbox))
     text, lines = "", []
-    for row in rows_of(labels):
-        for place, label in enumerate(row):
+    for row in [*rows, *categories.values()]:
+        for place, (said, where) in enumerate(row):
             text += (" | " if place else "\n") if text else ""
-            lines.append(Line(len(text), len(text) + len(label.text), label.box))
-            text += label.text
-    box = enclose([box, *(label.box for label in labels)])
-    return Element("figure", page, box, text, tuple(lines), chart_cells(labels, shapes))
+            lines.append(Line(len(text), len(text) + len(said), where))
+            text += said
+    return Element("figure", page, enclose([box, *(label.box for label in labels)]), text, tuple(lines), cells)
 
 
 def _labels(box: Box, runs: Sequence[Run], shapes: Sequence[Shape], has_pixels: bool) -> set[Run]:
@@ -89,7 +98,7 @@ def _labels(box: Box, runs: Sequence[Run], shapes: Sequence[Shape], has_pixels: 
         run
         for run in runs
         if not CAPTION.match(run.text)
-        and not run.in_narrow_column
+        and not run.flowing
         and not any(
             abs(line.x0 - run.x0) < 2 * run.size
             and 0 < abs(run.y1 - line.y1) < 1.6 * run.size

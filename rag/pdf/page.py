@@ -4,15 +4,22 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import pymupdf
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
+from rag.language.words import is_unspaced, words
 from rag.pdf import ocr
 from rag.pdf.artwork import Artwork, read_artwork
+from rag.pdf.comments import read_comments
+from rag.pdf.forms import read_widgets
 from rag.pdf.geometry import Run, area, grow, intersect, share_inside
-from rag.pdf.glyphs import Word, garbled_fonts, move, read_words, to_runs
+from rag.pdf.glyphs import Word, garbled_fonts, move, read_words
 from rag.pdf.layout import figure_of, lay_out
+from rag.pdf.line_numbers import line_numbers
+from rag.pdf.runs import to_runs
+from rag.pdf.text_layer import mark_struck, printed_lines
 from rag.pdf.visibility import hidden_words, stand_on_ink
 from rag.records import Box, Element, Page
 
@@ -25,24 +32,31 @@ DENSE_SCAN_CHARS = 1500  # beyond this a scanned page is a page of text, not a p
 def parse_page(page: pymupdf.Page, with_ocr: bool) -> Page:
     """Without `with_ocr`, a page that needs it gives what its text layer has, and says so."""
     shown = page.rect
-    to_viewer = _unrotate(page)
+    to_viewer = unrotate(page)
     paths = page.get_cdrawings()
-    words = read_words(page)
-    unseen = hidden_words(page, words, paths)
-    garbled = garbled_fonts([word for word in words if word not in unseen])
+    artwork = read_artwork(page, paths, 0)
+    lines, replacements = printed_lines(page)
+    mark_struck(lines, artwork.rules)
+    layer = read_words(lines)
+    unseen = hidden_words(page, layer, paths)
+    hidden, visible = [word for word in layer if word in unseen], [word for word in layer if word not in unseen]
+    garbled = garbled_fonts(visible)
+    visible = [word for word in visible if not (with_ocr and word.font in garbled)]
+    comments, apart = read_comments(page, visible)
+    apart |= line_numbers(visible)
+    body, fields = read_widgets(page, [word for word in visible if word not in apart])
     directions: dict[int, list[Word]] = defaultdict(list)
-    for word in words:
-        if word not in unseen and not (with_ocr and word.font in garbled):
-            directions[word.angle].append(word)
-    angle: float = max(directions, key=lambda key: len(directions[key]), default=0)
-    artwork = read_artwork(page, paths, angle)
-    visible = [word for group in directions.values() for word in group]
-    hidden = [word for word in words if word in unseen]
+    for word in body:
+        directions[word.angle].append(word)
+    # A watermark has many words, but few different ones.
+    angle: float = max(directions, key=lambda key: len({word.text for word in directions[key]}), default=0)
+    artwork = read_artwork(page, paths, angle) if angle else artwork
     pictured = _is_picture(artwork, len(visible))
     needs_ocr = pictured or bool(garbled) or stand_on_ink(page, hidden, visible)
 
     runs = to_runs(directions.pop(int(angle), []), int(angle), artwork.uprights)
     groups = [(turn, to_runs(group, turn)) for turn, group in directions.items()]
+    groups = [(turn, list({run.text: run for run in group}.values()) if turn % 90 else group) for turn, group in groups]
     set_aside = [run.text for turn in {word.angle for word in hidden} for run in _runs_at(hidden, turn)]
     problem = ""
     if needs_ocr and with_ocr:
@@ -60,7 +74,8 @@ def parse_page(page: pymupdf.Page, with_ocr: bool) -> Page:
         set_aside, runs = [], [] if garbled else runs
 
     shown_text = " ".join(run.text for run in runs)
-    arrange = _lay_out_scan if pictured and with_ocr else lay_out
+    fields = [move(field, pymupdf.Matrix(-angle)) for field in fields]
+    arrange = _lay_out_scan if pictured and with_ocr else partial(lay_out, fields=fields)
     elements = _placed(arrange(runs, artwork, page.number + 1), angle, to_viewer, shown)
     for turn, group in groups:
         elements += _placed(lay_out(group, Artwork(artwork.page), page.number + 1), turn, to_viewer, shown)
@@ -68,30 +83,51 @@ def parse_page(page: pymupdf.Page, with_ocr: bool) -> Page:
         page.number + 1,
         shown.width,
         shown.height,
-        page.get_label(),
-        tuple(elements),
-        tuple(text for text in set_aside if re.search(r"\w\w", text) and text not in shown_text),
+        _label(page),
+        (*elements, *_placed(comments, 0, to_viewer, shown)),
+        tuple(text for text in [*set_aside, *replacements] if _could_matter(text, shown_text)),
         needs_ocr and not with_ocr,
         problem,
+        tuple(run.text for run in _runs_at([replace(word, struck=False) for word in visible if word.struck], 0)),
+    )
+
+
+def _label(page: pymupdf.Page) -> str:
+    try:
+        return str(page.get_label())
+    except (TypeError, ValueError, IndexError):  # its rules are malformed, and the printed numbers will do
+        return ""
+
+
+def _could_matter(unseen: str, shown: str) -> bool:
+    """Whether it says something that the page does not, as a scrap, a printer's mark or a misreading does not."""
+    said, on_page = unseen.split(), set(words(shown))
+    new = [word for word in words(unseen) if word not in on_page]
+    worded = [word for word in said if re.fullmatch(r"\W*[^\W\d_]{2,}\W*", word)]
+    is_language = len(worded) >= max(2, len(said) / 2) or sum(map(is_unspaced, unseen)) > 3
+    return is_language and any(
+        word[0].isdigit() or not process.extractOne(word, on_page, scorer=fuzz.ratio, score_cutoff=70) for word in new
     )
 
 
 def read_picture(page: pymupdf.Page, figure: Element) -> Element:
     """The figure again, with the labels that OCR finds in its pixels."""
     shown = page.rect
-    to_viewer = _unrotate(page)
+    to_viewer = unrotate(page)
     scan = ocr.scan(page, move(figure.bbox, ~to_viewer))
     box = move(figure.bbox, ~to_viewer * pymupdf.Matrix(-scan.angle))
     [read] = _placed([figure_of(box, scan.runs, figure.page)], scan.angle, to_viewer, shown)
     return replace(figure, text=read.text, lines=read.lines, cells=read.cells, unread_picture=False)
 
 
-def _unrotate(page: pymupdf.Page) -> pymupdf.Matrix:
-    """PyMuPDF gives some boxes before rotation and some after. With none, they all agree."""
-    to_viewer = page.rotation_matrix
+def unrotate(page: pymupdf.Page) -> pymupdf.Matrix:
+    """Turns the page upright, and gives the way back. PyMuPDF has some boxes before rotation and some after."""
+    turn = pymupdf.Matrix(page.rotation)
     if page.rotation:
         page.set_rotation(0)
-    return to_viewer
+    # Its own rotation_matrix goes by the CropBox, which may be oversized or in other units.
+    x, y, _, _ = move(tuple(page.rect), turn)
+    return turn * pymupdf.Matrix(1, 0, 0, 1, -x, -y)
 
 
 def _is_picture(artwork: Artwork, visible_words: int) -> bool:

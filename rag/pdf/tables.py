@@ -12,6 +12,7 @@ Column = tuple[float, float]
 BULLET_SIGNS = frozenset("•·▪■□◦●○‣➢►▶")
 BULLET = re.compile(r"[•·▪■□◦●○‣➢►▶✓✔*o§-]|\(?(?:\d{1,2}|[a-zA-Z]|[ivx]{1,4})[.)]|\[\d+\]|[⁰¹²³⁴-⁹⁽⁾]+")
 _SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z])(?:\.\d{1,2})*\.?|[IVX]+\.")
+_TITLED = re.compile(r"(?i)table:? \d")
 _PREFIX = re.compile(rf"{CURRENCY}\s?\(?|\(")
 _SUFFIX = re.compile(r"[)%]+|\(\d\)|[⁰¹²³⁴-⁹⁽⁾*]+")
 
@@ -70,7 +71,8 @@ def find_columns(rows: Sequence[Row]) -> list[Column]:
 
 
 def columns_under(run: Run, columns: Sequence[Column]) -> list[int]:
-    touched = [index for index, (x0, x1) in enumerate(columns) if run.x0 < x1 and x0 < run.x1]
+    graze = min(5, 0.15 * (run.x1 - run.x0))
+    touched = [index for index, (x0, x1) in enumerate(columns) if run.x0 + graze < x1 and x0 < run.x1 - graze]
     return touched or [min(range(len(columns)), key=lambda i: max(columns[i][0] - run.x1, run.x0 - columns[i][1]))]
 
 
@@ -80,6 +82,9 @@ def find_tables(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
     while start < len(rows):
         if len(rows[start]) < 2:
             start += 1
+            continue
+        if _is_title(rows[start], rows[start + 1 : start + 3]):
+            start = floor = start + 1
             continue
         end = _last_split_row(rows, start) + 1
         if _is_table(rows[start:end]):
@@ -91,6 +96,16 @@ def find_tables(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
             yield start, end
             floor = end
         start = end
+
+
+def _is_title(row: Row, below: Sequence[Row]) -> bool:
+    """A caption, a key or a running head, whose parts are spaced out like the columns of the table under it."""
+    if not below:
+        return False
+    first, size = below[0][0], min(run.size for run in row)
+    is_caption = bool(_TITLED.match(row[0].text)) and not _TITLED.match(first.text)  # not a list of tables
+    is_other_kind = max(map(len, below)) > 2 * len(row) > 4 or (len(below[0]) == 1 and first.size > 1.3 * size)
+    return (is_other_kind and first.y1 - row[0].y1 > 2.2 * size) or is_caption
 
 
 def _last_split_row(rows: Sequence[Row], start: int) -> int:

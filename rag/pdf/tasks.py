@@ -12,7 +12,7 @@ from rag.errors import BadFile, PasswordNeeded
 from rag.language.words import tidy
 from rag.pdf.compose import plant, typeset
 from rag.pdf.glyphs import move
-from rag.pdf.page import parse_page, read_picture
+from rag.pdf.page import parse_page, read_picture, unrotate
 from rag.records import Box, Element, Page
 
 __all__ = ["admit", "bare_text", "highlight", "outline", "parse", "plant", "read_figure", "render", "typeset"]
@@ -100,7 +100,9 @@ def highlight(path: Path, marks: Sequence[tuple[int, Sequence[Box], str]]) -> by
     with _open(path) as document:
         for number, boxes, note in marks:
             page = document[number - 1]
-            annotation = page.add_highlight_annot([pymupdf.Rect(move(box, page.derotation_matrix)) for box in boxes])
+            rotation, from_viewer = page.rotation, ~unrotate(page)
+            annotation = page.add_highlight_annot([pymupdf.Rect(move(box, from_viewer)) for box in boxes])
             annotation.set_info(title="Pagewitness", content=note)
             annotation.update()
+            page.set_rotation(rotation)
         return bytes(document.tobytes(deflate=True))

@@ -7,13 +7,14 @@ from dataclasses import replace
 from rag.models.generation import Stop
 from rag.read.figures import CROP_PIXELS, look
 from rag.read.modality import modality_of
+from rag.read.tables.ledger import read_ledger
 from rag.read.tables.ratios import read_ratio
 from rag.read.tables.reader import read_cells
 from rag.read.tables.request import read_request
 from rag.read.text import read_text
 from rag.records import Candidate, Form, Kind
 from rag.retrieve.query import Query
-from rag.retrieve.scope import Hit
+from rag.retrieve.scope import Hit, Scope
 from rag.retrieve.shelf import Shelf
 
 TEMPERATURE = 4.0  # turns the sampler's scores into log-odds
@@ -22,8 +23,8 @@ CALCULATIONS = ("change", "difference", "average", "sum")
 
 
 class Extractors:
-    def __init__(self, query: Query, shelf: Shelf, stop: Stop) -> None:
-        self._query, self._shelf, self._stop = query, shelf, stop
+    def __init__(self, query: Query, scope: Scope, shelf: Shelf, stop: Stop) -> None:
+        self._query, self._scope, self._shelf, self._stop = query, scope, shelf, stop
         self._request = read_request(query.text)
         self.modality = modality_of(query, shelf.models)
 
@@ -40,6 +41,8 @@ class Extractors:
             candidates += [self._scored(found, hit, best, kind) for found in read_cells(self._request, hit, ranker)]
         if hits and (ratio := read_ratio(self._request, hits, self._query.asked)):
             candidates.append(self._scored(ratio, hits[0], best, "table"))
+        if entries := read_ledger(self._request, hits, self._scope):  # one table alone would give a part of it
+            return [self._scored(entries, hits[0], best, "table")]
         if form == "yes or no":
             return ranked([candidate for candidate in candidates if candidate.short in ("Yes", "No")])
 

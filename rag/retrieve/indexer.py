@@ -37,6 +37,9 @@ class Indexer:
         }
 
     def is_complete(self, progress: Progress | None, english_question: bool = True) -> bool:
+        return bool(progress and not progress.unread) and self.is_embedded(progress, english_question)
+
+    def is_embedded(self, progress: Progress | None, english_question: bool) -> bool:
         if progress is None or progress.unscanned:
             return False
         return self._spaces(english_question, progress.english).keys() <= set(progress.spaces)

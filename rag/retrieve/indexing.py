@@ -1,8 +1,9 @@
-"""Indexes one document: keywords first, so that it can be asked, then OCR, then vectors.
+"""Indexes one document: keywords first, so that it can be asked, then scans, vectors, and print in pictures.
 
 Every piece is stored as it is finished, so a job that was killed carries on where it stopped.
 """
 
+import math
 import threading
 import time
 import uuid
@@ -19,6 +20,7 @@ import numpy as np
 from rag.errors import Stopped
 from rag.models.network import Floats
 from rag.pdf import assemble, workers
+from rag.pdf.geometry import area
 from rag.records import Document, Element, Page, Stage
 from rag.retrieve.index import PassageIndex, build_index, embedding_text
 from rag.retrieve.shelf import Shelf, wanted_vectors
@@ -29,6 +31,7 @@ TEXTS_PER_STEP = 32
 PICTURES_PER_STEP = 8
 STORE_EVERY_SECONDS = 5.0
 SHOWN_HIDDEN_CHARS = 300
+LARGE_PICTURE = 0.05  # of its page
 
 
 class Job:
@@ -49,11 +52,9 @@ class Job:
             self.askable.set()
             with self._waiting_for(turn):
                 progress = self._scan() if progress.unscanned else progress
-                index = self.shelf.index(self.document.id, progress.revision)
-                spaces = self._spaces(index.english)
-                self._embed(index, spaces)
-                done = tuple(dict.fromkeys([*progress.spaces, *spaces]))
-                self.shelf.catalogue.put(self.document.id, {}, replace(progress, spaces=done))
+                progress = self._make_vectors(progress)
+                if progress.unread:
+                    self._make_vectors(self._read_pictures(progress))
         except Exception as error:  # handed to whoever waits for this job
             self.stage, self.error = "failed", error
         finally:
@@ -91,6 +92,27 @@ class Job:
             if time.monotonic() - published > max(STORE_EVERY_SECONDS, self.document.pages / 20):
                 self._publish()
                 published = time.monotonic()
+        return self._publish()
+
+    def _make_vectors(self, progress: Progress) -> Progress:
+        index = self.shelf.index(self.document.id, progress.revision)
+        spaces = self._spaces(index.english)
+        self._embed(index, spaces)
+        progress = replace(progress, spaces=tuple(dict.fromkeys([*progress.spaces, *spaces])))
+        self.shelf.catalogue.put(self.document.id, {}, progress)
+        return progress
+
+    def _read_pictures(self, progress: Progress) -> Progress:
+        """Last of all, since it is slow, and a picture that is retrieved before then is read on the spot."""
+        figures = list(_worth_reading(self.shelf.index(self.document.id, progress.revision)))
+
+        def read(figure: Element) -> None:
+            if not self.cancelled.is_set():
+                self.shelf.with_labels(self.document.id, figure, workers.indexers())
+
+        with ThreadPoolExecutor(workers.indexers().count) as threads:
+            for count, _ in enumerate(threads.map(read, figures), 1):
+                self._advance("scanning", count / len(figures))
         return self._publish()
 
     def _parse_all(self, numbers: Sequence[int], size: int, with_ocr: bool) -> Iterator[float]:
@@ -134,13 +156,15 @@ class Job:
         except workers.PdfFailure:  # the headings are then told by their type alone
             bookmarks = []
         elements = (element for page in assemble.passages(noting(), found, bookmarks) for element in page)
+        elements = (self.shelf.labels_read(self.document.id, element) or element for element in elements)
         index = build_index(elements, lambda: [found.label(page) for page in outlines])
         index = replace(index, sizes=[(page.width, page.height) for page in outlines])
         unscanned = sum(page.needs_ocr for page in outlines)
         warnings = _warnings(outlines)
-        if not unscanned and not any(element.text for element in index):
+        unread = sum(1 for _ in _worth_reading(index))
+        if not unscanned and not unread and not any(element.text for element in index):
             warnings.append("No text was found in this document.")
-        progress = Progress(uuid.uuid4().hex, index.english, unscanned, tuple(warnings))
+        progress = Progress(uuid.uuid4().hex, index.english, unscanned, tuple(warnings), unread=unread)
         self.shelf.catalogue.put(self.document.id, {"index": index}, progress)
         return progress
 
@@ -193,14 +217,23 @@ class Job:
             return model.embed([picture for share in shares for picture in share])
 
 
+def _worth_reading(index: PassageIndex) -> Iterator[Element]:
+    """The pictures that are large enough to be more than a logo or an icon."""
+    for element in index:
+        if element.unread_picture and area(element.bbox) > LARGE_PICTURE * math.prod(index.sizes[element.page - 1]):
+            yield element
+
+
 def _warnings(pages: Sequence[Page]) -> list[str]:
     warnings = []
     for problem in dict.fromkeys(page.problem for page in pages if page.problem):
         warnings += [f"Page {page.number} {problem}." for page in pages if page.problem == problem][:20]
-    for page in [page for page in pages if page.hidden][:20]:
-        text = " ".join(page.hidden)
+    hidden = [("Hidden text", page.number, page.hidden) for page in pages if page.hidden]
+    struck = [("Struck-out text", page.number, page.struck) for page in pages if page.struck]
+    for kind, number, texts in hidden[:20] + struck[:3]:
+        text = " ".join(texts)
         shown = text[:SHOWN_HIDDEN_CHARS] + "…" * (len(text) > SHOWN_HIDDEN_CHARS)
-        warnings.append(f"Hidden text on page {page.number} was set aside: “{shown}”")
-    if (more := sum(bool(page.hidden) + bool(page.problem) for page in pages) - len(warnings)) > 0:
-        warnings.append(f"{more} more pages have hidden text or could not be read.")
+        warnings.append(f"{kind} on page {number} was set aside: “{shown}”")
+    if (more := len(hidden) + len(struck) + sum(bool(page.problem) for page in pages) - len(warnings)) > 0:
+        warnings.append(f"{more} more pages have hidden or struck-out text, or could not be read.")
     return warnings

@@ -23,10 +23,7 @@ class View:
 
     scope: Scope
     embedded: list[bool]
-
-    @property
-    def unfinished(self) -> list[Document]:
-        return [document for document, done in zip(self.scope.documents, self.embedded, strict=True) if not done]
+    unfinished: list[Document]
 
 
 class Retriever:
@@ -62,15 +59,16 @@ class Retriever:
         if jobs:
             entries = self.entries([document.id for document, _ in entries])
         ready = [(document, progress) for document, progress in entries if progress]
-        embedded = [self.indexer.is_complete(progress, english) for _, progress in ready]
-        if wait and not all(embedded):  # the job under way was not making this language's vectors
+        embedded = [self.indexer.is_embedded(progress, english) for _, progress in ready]
+        unfinished = [document for document, progress in ready if not self.indexer.is_complete(progress, english)]
+        if wait and unfinished:  # the job under way was not making this language's vectors
             return self.view(docs, english, wait, stop)
         key = tuple((document, progress.revision) for document, progress in ready)
         with self._lock:
             if key not in self._scopes:
                 indexes = [self.shelf.index(document.id, progress.revision) for document, progress in ready]
                 self._scopes[key] = Scope([document for document, _ in ready], indexes)
-            return View(self._scopes[key], embedded)
+            return View(self._scopes[key], embedded, unfinished)
 
     def _is_whole(self, document: Document, progress: Progress | None, english: bool) -> bool:
         """Whether the catalogue says so, and Chroma still has what the catalogue says."""

@@ -1,7 +1,7 @@
 """What is known about each document, kept in memory between questions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,10 @@ def wanted_vectors(index: PassageIndex, space: str) -> Iterator[tuple[int, str, 
                 yield number, content_key((element.page, element.bbox)), element
         elif text := embedding_text(element):
             yield number, content_key(text), element
+
+
+def _key(figure: Element) -> str:
+    return f"figure {figure.page} {figure.bbox}"
 
 
 class Shelf:
@@ -69,17 +73,20 @@ class Shelf:
         self._vectors[doc_id, space] = index, vectors
         return vectors
 
-    def with_labels(self, doc_id: str, figure: Element) -> Element:
-        """A picture's labels are read by OCR when it is first retrieved, and then kept."""
-        key = f"figure {figure.page} {figure.bbox}"
-        read = self.catalogue.get(doc_id, key, Element)
+    def labels_read(self, doc_id: str, figure: Element) -> Element | None:
+        """The picture with its print, if OCR has been over it."""
+        read = self.catalogue.get(doc_id, _key(figure), Element) if figure.unread_picture else None
+        return read and replace(read, caption=figure.caption, headings=figure.headings)
+
+    def with_labels(self, doc_id: str, figure: Element, pool: workers.Workers | None = None) -> Element:
+        read = self.labels_read(doc_id, figure)
         if read is None:
             seconds = self.models.settings.page_seconds
             try:
-                read = workers.viewers().run("read_figure", self.files.path(doc_id), figure, seconds=seconds)
+                read = (pool or workers.viewers()).run("read_figure", self.files.path(doc_id), figure, seconds=seconds)
             except workers.PdfFailure:
-                read = figure
-            self.catalogue.put(doc_id, {key: read})
+                read = replace(figure, unread_picture=False)
+            self.catalogue.put(doc_id, {_key(figure): read})
         return read
 
     def picture(self, doc_id: str, page: int, box: Box | None, longest_side: int) -> bytes:

@@ -11,7 +11,7 @@ from rag.errors import UnknownId
 from rag.records import Document, Page
 from rag.store.database import Database
 
-PARSER = 2  # raise when rag.pdf or the passage index would give something else
+PARSER = 3  # raise when rag.pdf or the passage index would give something else
 
 Cached = TypeVar("Cached")
 
@@ -25,6 +25,7 @@ class Progress:
     unscanned: int
     warnings: tuple[str, ...]
     spaces: tuple[str, ...] = ()  # those in which every vector is stored
+    unread: int = 0  # pictures whose print is not in the index yet
 
 
 class Catalogue:

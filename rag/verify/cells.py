@@ -31,6 +31,14 @@ class Cells:
             return in_full(self.sheet, first, short) if is_bare and has_unit else short
         return in_full(self.sheet, first) if is_bare and equivalent(short, shown(first)) else short
 
+    def blank(self) -> list[str]:
+        """The column that the question names, if the table leaves it empty in this row."""
+        value, sheet = self.values[0], self.sheet
+        filled = {one.column for one in sheet.values if one.row is value.row}
+        named = [one for one in sheet.columns if one.fit["exact"] and one.matched - value.row.matched]
+        is_blank = len(self.values) == 1 and value.row.matched and filled.isdisjoint(named)
+        return [one.text for one in named if is_blank and one is not sheet.columns[0]]
+
     def doubt(self) -> str:
         """Why they may be figures of something other than what was asked."""
         sheet, question = self.sheet, self.sheet.request.text

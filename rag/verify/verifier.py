@@ -66,7 +66,8 @@ class Verifier:
         places, question = _places(candidate, claims), self._query.text if self._query else ""
         cells = cells_behind(candidate, places[0], question, self._scope) if places and question else None
         unmet = self._observer.unmet(candidate, places[0]) if self._observer and places else {}
-        missing = tuple(dict.fromkeys(item for items in unmet.values() for item in items))
+        blank = cells.blank() if cells else []
+        missing = tuple(dict.fromkeys(item for items in (*unmet.values(), blank) for item in items))
         features = self._observer.features(candidate, rivals, unmet, claims) if self._observer and places else {}
         chance, correctness = self._correctness(candidate, features, claims)
         is_quick = candidate.method in QUICK
@@ -89,7 +90,7 @@ class Verifier:
         is_calibrated = bool(features) and self._models.is_calibrated(
             candidate.method, self._query.english if self._query else False
         )
-        offered = self._is_offered(candidate, chance, checks, unmet)
+        offered = not blank and self._is_offered(candidate, chance, checks, unmet)
         headline = cells.headline(candidate) if cells else candidate.short or ""
         return Judged(candidate, tuple(checks), features, missing, chance, offered, claims, is_calibrated, headline)
 

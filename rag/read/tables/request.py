@@ -67,7 +67,8 @@ _OPERATIVE = frozenset(
         ended ending end grow growth rise fall exceed above below combined figure chart shown listed""".split(),
     )
 )
-_SAME = {"percentag": "percent", "sept": "sep", "revenu": "sale", "expens": "cost", "quarter": "q"} | {
+_SAME = {"percentag": "percent", "sept": "sep", "revenu": "sale", "expens": "cost", "quarter": "q"}
+_SAME |= {"minimum": "min", "maximum": "max", "typic": "typ"} | {
     stem(month): month[:3]
     for month in "january february march april june july august september october november december".split()
 }
@@ -78,6 +79,7 @@ def label_terms(text: str) -> list[str]:
     text = re.sub(
         r"(?i)\b(first|second|third|fourth) quarter", lambda m: f"q {'ieho'.index(m[1][1].lower()) + 1}", text
     )
+    text = re.sub(r"(?:^|(?<=[a-z] ))A(?![\w+−–-]| [a-z])", "aplain", text.replace("−", "-"))  # a grade, not "a"
     return [_SAME.get(term, term) for term in terms(text) if not YEAR.fullmatch(term)]
 
 
