@@ -61,6 +61,7 @@ def test_scans_mixed_with_text_pages_and_print_inside_a_picture_are_found(librar
         (72, 300, 372, 400), stream=picture_of(sign, clip=(60, 70, 360, 170))
     )
     library.add(saved(document, tmp_path / "mixed.pdf"))
+    assert library.search("lifeboat", k=1)[0].signals["keywords"] > 0  # before the picture was ever retrieved
     length, phone = (
         library.chat().ask(question)
         for question in ("How long is the north pier?", "What is the emergency telephone number?")

@@ -54,6 +54,8 @@ def read_artwork(page: pymupdf.Page, paths: Sequence[dict[str, Any]], angle: flo
                 continue
             shapes.append(Shape(box, fill, bends))
             x0, y0, x1, y1 = box
+            if (path.get("width") or 0) > 4:
+                continue  # a band of colour behind text, drawn as one thick stroke
             if min(x1 - x0, y1 - y0) <= 2.5:
                 strokes.append(box)
             elif not bends and "s" in path["type"]:
@@ -107,7 +109,8 @@ def _are_bars(shapes: Sequence[Shape]) -> bool:
             lengths = {round(box[along + 2] - box[along]) for box in bars}
             lanes = {round(box[across]) for box in bars}
             # A bar ends where no other does; the cells of a table end together.
-            ends = Counter(round(box[along + side]) for box in bars for side in (0, 2))
+            edges = {(round(box[across]), round(box[along + side])) for box in bars for side in (0, 2)}
+            ends = Counter(end for _, end in edges)
             lone_ends = sum(count == 1 for count in ends.values())
             stacked_rows = along == 1 and len({round(box[1]) for box in bars} & {round(box[3]) for box in bars}) > 1
             if len(lanes) >= 2 and len(lengths) >= max(3, 0.5 * len(bars)) and (lone_ends >= 3 or stacked_rows):

@@ -123,4 +123,6 @@ def _are_stored_apart(left: list[Row], right: list[Row]) -> bool:
     lines = sum(len(row) == 1 and row[0].flowing for row in flowing)
     # One row of a table, with a long cell, starts level or has little else.
     is_row = abs(left[0][0].y1 - right[0][0].y1) < 2 or (len(other) < 3 and (other is left or len(other[0]) > 1))
-    return lines >= 0.5 * len(flowing) and lines >= (8 if is_row else 2)
+    orders = [run.order for row in other for run in row]
+    is_table = sum(len(row) > 1 for row in other) > 1 and orders == sorted(orders)  # stored across, so by itself
+    return lines >= 0.5 * len(flowing) and lines >= (8 if is_row and not is_table else 2)

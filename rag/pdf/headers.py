@@ -1,6 +1,7 @@
 """Where a table's header ends, and which headings stand over each column."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from rag.language.numbers import YEAR
@@ -104,7 +105,7 @@ def _spans(
     if all(underlined) and len({tuple(span) for span in underlined}) == len(runs) and len(underlined[0]) < len(values):
         return list(underlined)
     labels = [" ".join(text_of(row[column]) for row in below if column in row) for column in values]
-    repeats = len(set(labels)) < len(labels) and bool(below)
+    repeats = _mostly_repeated(labels)
     if len(runs) == 1:
         everywhere = _APPLIES_TO_ALL.search(runs[0].text) and not any(
             own[0][0] in row and len(row) == 1 for row in others
@@ -114,7 +115,7 @@ def _spans(
             return [[c for c in values if not below or YEAR.search(labels[c - 1]) or c in own[0]]]
         return list(own)
     # Headings that repeat stand under a group's. They head groups of their own only if those are finer still.
-    is_repeated = len({run.text for run in runs}) < len(runs) and max(map(len, below), default=0) < 2 * len(runs)
+    is_repeated = _mostly_repeated([run.text for run in runs]) and max(map(len, below), default=0) < 2 * len(runs)
     if is_repeated or (not repeats and all(len(span) == 1 for span in own)):
         return list(own)
     for spare in range(len(values) - 2 * len(runs) + 1):  # columns at the right that no group covers
@@ -130,6 +131,11 @@ def _spans(
         [column for column in values if nearest[column - 1] is run and column in (*headed, *span)]
         for run, span in zip(runs, own, strict=True)
     ]
+
+
+def _mostly_repeated(texts: Sequence[str]) -> bool:
+    counts = Counter(filter(None, texts))
+    return sum(count for count in counts.values() if count > 1) > 0.55 * counts.total()
 
 
 def _underlined(run: Run, columns: Sequence[Column], rules: Sequence[Box]) -> list[int]:

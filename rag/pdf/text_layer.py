@@ -47,15 +47,23 @@ def _by_baseline(lines: Sequence[RawLine]) -> dict[int, list[RawLine]]:
 
 def _respelled(printed: list[RawLine], replaced: list[RawLine]) -> tuple[list[RawLine], list[str]]:
     before, unseen = _by_baseline(printed), []
-    taken: dict[int, list[RawLine]] = {}
+    taken: dict[int, RawLine] = {}
     for baseline, row in _by_baseline(replaced).items():
         shown, said = ("".join(char["c"] for char in _chars(lines)) for lines in (before[baseline], row))
         bare_shown, bare_said = (_SPELLED_OUT.sub("", fold(text)) for text in (shown, said))
         if bare_shown == bare_said and shown != said and len(row) == len(before[baseline]):
-            taken |= {id(old): [new] for old, new in zip(before[baseline], row, strict=True)}
+            taken |= {id(old): _spaced_like(old, new) for old, new in zip(before[baseline], row, strict=True)}
         elif bare_said not in bare_shown:
             unseen.append(" ".join(said.split()))
-    return [new for line in printed for new in taken.get(id(line), [line])], unseen
+    return [taken.get(id(line), line) for line in printed], unseen
+
+
+def _spaced_like(printed: RawLine, line: RawLine) -> RawLine:
+    """MuPDF guesses at a space after letters that have no glyph of their own."""
+    gaps = {round(char["bbox"][2]) for char in _chars([printed]) if char["c"] == " "}
+    for span in line["spans"]:
+        span["chars"] = [char for char in span["chars"] if not char["synthetic"] or round(char["bbox"][2]) in gaps]
+    return line | {"spans": [span for span in line["spans"] if span["chars"]]}
 
 
 def _drop_overprint(lines: Sequence[RawLine]) -> None:

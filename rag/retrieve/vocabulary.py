@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from rag.language.words import STOP_WORDS, stem, terms
 from rag.models.registry import Models
+from rag.retrieve.query import ORDINALS
 from rag.retrieve.scope import Hit, Scope
 
 LONGEST_INITIALS = 4
 RECURS = 2  # more uses that a phrase needs, for each letter fewer
 
 _WORD = re.compile(r"(?<![\w'’-])[A-Za-z]{2,24}(?![\w'’-])")
+_QUARTER = re.compile(r"(?i)\bq([1-4])\b")
 
 
 def _slips(word: str) -> Iterator[str]:
@@ -58,6 +60,8 @@ def in_their_words(
         is_name = match[0].istitle() and match.start() > 0  # "Marsh" is not "March"
         return (is_unknown(match[0]) and not is_name and _mended(match[0].lower(), scope, models)) or match[0]
 
+    if is_unknown("q") and not is_unknown("quarter"):
+        question = _QUARTER.sub(lambda match: f"{ORDINALS[int(match[1]) - 1]} quarter", question)
     short = [word for word in _WORD.findall(question) if len(word) <= LONGEST_INITIALS and is_unknown(word)]
     text = "\n".join(hit.element.text for hit in nearby()) if short else ""
     return _WORD.sub(mended, question), [phrase for word in short if (phrase := _spelled_out(word, text))]

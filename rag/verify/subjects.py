@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from rag.language.measures import are_other_parts, parts_of_year
-from rag.language.numbers import years
+from rag.language.numbers import YEAR, years
 from rag.language.words import is_english
 from rag.models.registry import Models
 from rag.records import Candidate, Evidence
@@ -43,6 +43,7 @@ class Subjects:
         return len({self.edition(one), self.edition(other)} - {None}) == 2
 
     def _is_forecast(self, text: str) -> bool:
+        text = YEAR.sub("2005", text)  # any year since the judge was trained is the future to it
         if text not in self._forecasts:
             self._forecasts[text] = is_english(text) and self.models.entailment().judge([(text, FORECAST)])[0][0] > 0.5
         return self._forecasts[text]

@@ -20,13 +20,14 @@ def _states(text: str, claimed: Sequence[Measure]) -> bool:
     return any(one.unsigned().equals(other.unsigned()) for one in measures_in(text)[:1] for other in claimed)
 
 
-def _changes(sheet: Sheet, row: Sequence[Value], claimed: Sequence[Measure]) -> Iterator[str]:
-    """Between its last two years. The size is given only if the claim gives it, since spare numbers confuse."""
+def _changes(sheet: Sheet, row: Sequence[Value], claim: str, claimed: Sequence[Measure]) -> Iterator[str]:
+    """Between its last two years. The size is given only where, and as, the claim does: other digits confuse."""
     dated = sorted((one for one in row if one.number and len(one.column.years) == 1), key=lambda one: min(one.years))
     for old, new in pairwise(dated[-2:]):
         if old.column.family == new.column.family and old.amount > 0 and (change := new.amount - old.amount):
             sizes = in_full(sheet, new, format_number(abs(change))), f"{format_number(abs(change) / old.amount * 100)}%"
-            size = "".join(f" by {size}" for size in sizes if _states(size, claimed))
+            stated = [one.number for one in claimed if any(_states(size, [one]) for size in sizes)]
+            size = "".join(f" by {claim[number.start : number.end]}" for number in stated)
             moved = "rose" if change > 0 else "fell"
             yield f"{new.row.text} {moved}{size} from {min(old.years)} to {min(new.years)}."
 
@@ -59,7 +60,7 @@ def rows_in_words(cells: Sequence[Cell], context: str, claim: str) -> Iterator[t
         said = [f"{subject}{_link(value.column.text)} was {in_full(sheet, value)}." for value in row]
         if len(subject) > LONG_LABEL:
             said = [f"{subject}.", *(f"{value.column.text}: {in_full(sheet, value)}." for value in row)]
-        changes = _changes(sheet, row, claimed) if is_of_change else ()
+        changes = _changes(sheet, row, claim, claimed) if is_of_change else ()
         yield " ".join([*dict.fromkeys(said), *changes]), tuple(value.cell.bbox for value in row)
 
 
