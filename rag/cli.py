@@ -1,7 +1,9 @@
 """The `pagewitness` command."""
 
+import logging
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -14,7 +16,9 @@ from tqdm import tqdm
 
 from rag import Answer, Document, Library, PasswordNeeded, RagError, to_markdown
 from rag.errors import BadFile, UnknownId
-from rag.exports import STATUS_NAMES, cited_places, page_name
+from rag.exports import cited_places, highlighted_name, outcome, page_name
+from rag.language.words import tidy
+from rag.logs import log, where
 from rag.models import hub
 from rag.records import STAGE_NAMES
 from rag.settings import load_settings
@@ -68,7 +72,7 @@ def _add(library: Library, path: Path, password: str | None) -> Document:
 
 
 def _stored(library: Library, reference: str) -> Document:
-    found = [document for document in library.documents() if reference in (document.id, document.name)]
+    found = [document for document in library.documents() if tidy(reference) in (document.id, document.name)]
     if len(found) > 1:
         raise UnknownId(f"Several documents are called {reference}. Give an id: {', '.join(one.id for one in found)}.")
     return found[0] if found else library.document(reference)
@@ -77,7 +81,7 @@ def _stored(library: Library, reference: str) -> Document:
 def _documents(library: Library, references: Sequence[str], password: str | None) -> list[str] | None:
     """A file is added; anything else names a document in the library."""
     known = {name for document in library.documents() for name in (document.id, document.name)}
-    if strays := [text for text in references if text not in known and not Path(text).exists()]:
+    if strays := [text for text in references if tidy(text) not in known and not Path(text).exists()]:
         raise BadFile(f"{strays[0]} does not exist, as a file or as a document's id. (A question goes in quotes.)")
     return [
         (_add(library, Path(text), password) if Path(text).exists() else _stored(library, text)).id
@@ -103,9 +107,10 @@ def _describe(documents: Sequence[Document]) -> list[str]:
 
 def _tell(answer: Answer) -> list[str]:
     places = cited_places(answer) or answer.nearest
+    status, _, value = outcome(answer).partition(": ")
     return [
         *[f"Understood as: {answer.understood}"] * (answer.understood != answer.question),
-        f"[{STATUS_NAMES[answer.status]}] {answer.headline or answer.short or ''}".strip(),
+        f"[{status}] {value}".strip(),
         answer.text,
         *answer.notes,
         *(f"  - {option}" for option in answer.options),
@@ -230,6 +235,7 @@ def export(
     highlights: Annotated[
         Path | None, typer.Option(help="Also write the cited PDFs, highlighted, into this folder.")
     ] = None,
+    password: Annotated[str | None, typer.Option(help="Locks those copies. Needed if a PDF came locked.")] = None,
     library: Folder = None,
     as_json: AsJson = False,
 ) -> None:
@@ -241,8 +247,8 @@ def export(
         for doc_id in {place.doc_id for answer in answers for place in cited_places(answer) if highlights}:
             assert highlights
             highlights.mkdir(parents=True, exist_ok=True)
-            name = f"{Path(opened.document(doc_id).name).stem}-{doc_id[:6]}-highlighted.pdf"
-            (highlights / name).write_bytes(opened.highlighted_pdf(doc_id, answers))
+            name = highlighted_name(opened.document(doc_id), f"-{doc_id[:6]}")
+            (highlights / name).write_bytes(opened.highlighted_pdf(doc_id, answers, password))
     _print(answers, [to_markdown(answers)], as_json)
 
 
@@ -354,6 +360,10 @@ def prepare() -> None:
 
 
 def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    threading.excepthook = lambda raised: log.error(
+        "A background task failed: %s", where(raised.exc_value or Exception())
+    )
     try:
         app()
     except (RagError, OSError) as error:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rag.records import Answer, Evidence
+from rag.records import Answer, Document, Evidence
 
 STATUS_NAMES = {
     "verified": "Verified",
@@ -25,6 +25,18 @@ def cited_places(answer: Answer) -> list[Evidence]:
     return [*answer.citations, *rivals]
 
 
+def outcome(answer: Answer) -> str:
+    """Its status and value, as they head it on screen. A conflict has no one value."""
+    value = " or ".join(side.value for side in answer.conflicts if not answer.claims)
+    return ": ".join(filter(None, [STATUS_NAMES[answer.status], value or answer.headline or answer.short]))
+
+
+def highlighted_name(document: Document, suffix: str = "") -> str:
+    """Short enough for any file system, whatever the script."""
+    stem = re.sub(r'[\\/:*?"<>|]', "_", document.name.removesuffix(".pdf"))
+    return f"{stem.encode()[:200].decode(errors='ignore')}{suffix}-highlighted.pdf"
+
+
 def _literal(text: str) -> str:
     """One line that no Markdown renderer will take for markup, a link or an image."""
     escaped = re.sub(r"[\\`*_\[\]<>#|~$&!@]|:(?=//)|(?<=www)\.", r"\\\g<0>", " ".join(text.split()))
@@ -36,10 +48,8 @@ def to_markdown(answers: Sequence[Answer]) -> str:
     for answer in answers:
         blocks.append(f"## {_literal(answer.question)}")
         blocks += [f"*Understood as: {_literal(answer.understood)}*"] * (answer.understood != answer.question)
-        blocks.append(
-            f"**{STATUS_NAMES[answer.status]}**"
-            + (f": {_literal(answer.headline or answer.short)}" if answer.short else "")
-        )
+        status, mark, value = outcome(answer).partition(": ")
+        blocks.append(f"**{status}**{mark}{_literal(value)}")
         blocks += [_literal(line) for line in [*answer.text.split("\n"), *answer.notes]]
         sources = (
             f"{number}. {_literal(place.doc_name)}, {_literal(page_name(place))}: “{_literal(place.text[:400])}”"

@@ -9,10 +9,9 @@ from typing import Self
 
 from filelock import FileLock
 
-from rag.answer.checking import check_text
 from rag.chat import Chat
 from rag.errors import BadFile, BadRequest, ModelError, OverLimit, StorageError, UnknownId
-from rag.exports import cited_places
+from rag.exports import cited_places, outcome
 from rag.language.words import tidy, typed_text
 from rag.models.registry import Models
 from rag.pdf import workers
@@ -87,9 +86,9 @@ class Library:
         [(document, progress)] = self.retriever.entries([doc_id])
         if document.sample and not sample:
             self._catalogue.set_flags(replace(document, sample=False))
-        if not self._indexer.is_complete(progress):
+        if job := self._indexer.carry_on(document, progress):
             try:
-                wait_for(self._indexer.start(document, progress), fully=wait)
+                wait_for(job, fully=wait)
             except (ModelError, StorageError):
                 if is_new:
                     self.remove(doc_id)
@@ -111,10 +110,9 @@ class Library:
                 self._catalogue.insert(replace(document, pages=pages))
 
     def resume(self) -> None:
-        """Finish, in the background, whatever indexing was interrupted."""
+        """Finish, in the background, whatever indexing was interrupted, or failed for a passing reason."""
         for document, progress in self._catalogue.entries().values():
-            if not self._indexer.is_complete(progress):
-                self._indexer.start(document, progress)
+            self._indexer.carry_on(document, progress)
 
     def documents(self) -> list[Document]:
         return [self._indexer.describe(*entry) for entry in self._catalogue.entries().values()]
@@ -132,10 +130,18 @@ class Library:
         self.document(doc_id)
         self._indexer.cancel([doc_id])
         with storage_errors(self.path), self._changing:
-            self._conversations.forget(doc_id)
-            self._catalogue.delete(doc_id)
+            try:
+                self._forget(doc_id)
+            except StorageError:
+                with self._database.without_journal():
+                    self._forget(doc_id)
             self._shelf.keep_only(list(self._catalogue.entries()))
         self.retriever.forget()
+
+    def _forget(self, doc_id: str) -> None:
+        self._conversations.forget(doc_id)
+        self._catalogue.delete(doc_id)
+        self._conversations.forget(doc_id)  # an answer may have been stored in between
 
     def search(self, query: str, docs: Docs = None, k: int = 5) -> list[Evidence]:
         if not isinstance(k, int) or k < 0:
@@ -155,20 +161,23 @@ class Library:
 
     def check(self, text: str, docs: Docs = None) -> list[Claim]:
         """Mark each sentence of `text` as supported, contradicted or not found, with its place."""
-        return list(check_text(text, self.ids(docs), self.retriever).claims)
+        return list(self.chat(docs, keep=False).check(text).claims)
 
-    def highlighted_pdf(self, doc_id: str, answers: Sequence[Answer]) -> bytes:
-        """A copy of the PDF with the places that these answers cite as highlight annotations."""
+    def highlighted_pdf(self, doc_id: str, answers: Sequence[Answer], password: str | None = None) -> bytes:
+        """A copy of the PDF with the places that these answers cite as highlight annotations.
+
+        The copy is locked with `password`. A PDF that came locked needs one, or "" for an open copy.
+        """
         document = self.document(doc_id)
         marks = [
-            (place.page, place.boxes or (place.bbox,), f"{answer.understood}\n{answer.short or ''}".strip())
+            (place.page, place.boxes or (place.bbox,), f"{answer.understood}\n{outcome(answer)}")
             for answer in answers
             for place in cited_places(answer)
             if place.doc_id == doc_id
         ]
         try:
-            path = self._shelf.files.path(doc_id)
-            return bytes(workers.viewers().run("highlight", path, marks, seconds=self.settings.page_seconds))
+            arguments = self._shelf.files.path(doc_id), marks, document.name, password
+            return bytes(workers.viewers().run("highlight", *arguments, seconds=self.settings.page_seconds))
         except workers.PdfFailure as failure:
             raise BadFile(f"{document.name} cannot be highlighted: it {failure}.") from None
 

@@ -94,6 +94,7 @@ class Page:
     hidden: tuple[str, ...] = ()
     needs_ocr: bool = False
     problem: str = ""
+    may_pass: bool = False  # its problem may have been the machine's
     struck: tuple[str, ...] = ()  # deleted text, as in a draft that shows its changes
 
 
@@ -238,6 +239,14 @@ class Answer:
 
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A turn as it was typed, kept until it has an answer."""
+
+    text: str
+    is_claim: bool = False
 
 
 @dataclass(frozen=True, slots=True)

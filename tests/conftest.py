@@ -3,8 +3,10 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from rag import Library, Settings, samples
+from rag.models.registry import Models
 from tests.servers import scripted_endpoint
 
 # Servers and commands inherit it. A test that wants a writer turns it off and names a small one.
@@ -79,3 +81,16 @@ def scripted(stocked, scripted_model):
 
         chat.library, chat.requests = library, requests
         yield chat
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Downloads happen here, not while a page is being waited for.
+    Models(Settings()).warm()
+    Models(Settings()).plain_reader()
+    Models(Settings()).optional("robust_reader")
+    with sync_playwright() as playwright:
+        path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking", "--disable-component-update"]
+        )

@@ -62,11 +62,15 @@ def chroma_server(folder):
     return running([*command, "--port", str(port)], port, folder / "log")
 
 
+def chunk(delta, ending=None):
+    return f"data: {json.dumps({'choices': [{'delta': delta, 'finish_reason': ending}]})}\n\n".encode()
+
+
 @contextmanager
 def scripted_endpoint():
     """Its address, its requests, and the replies to give in turn.
 
-    A reply is text, (status, message), raw bytes, a delay, or a list of pieces of text and of Events to wait for;
+    A reply is text, (status, message), raw bytes, a delay, or a list of such pieces and of Events to wait for;
     or a function that makes one of these from the request.
     """
     replies, requests = [], []
@@ -86,9 +90,11 @@ def scripted_endpoint():
             for piece in [reply] if isinstance(reply, str) else reply:
                 if isinstance(piece, threading.Event):
                     piece.wait(240)
+                elif isinstance(piece, float):
+                    time.sleep(piece)
                 else:
-                    self.wfile.write(f"data: {json.dumps({'choices': [{'delta': {'content': piece}}]})}\n\n".encode())
-            self.wfile.write(b"data: [DONE]\n\n")
+                    self.wfile.write(piece if isinstance(piece, bytes) else chunk({"content": piece}))
+            self.wfile.write(chunk({}, "stop") + b"data: [DONE]\n\n")
 
         def begin(self, status, body):
             self.send_response(status)

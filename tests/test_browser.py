@@ -1,61 +1,21 @@
 """The real app in real Chromium."""
 
 import json
-import os
-import shutil
 import threading
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
 
 import pymupdf
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from rag import Settings
-from rag.models.registry import Models
+from tests.browsing import ask, visiting
 from tests.conftest import PAPER
 from tests.pdfs import FILLER, page_with, red_box, saved
 from tests.servers import serving
 
 FACT = "The north pier is 412 metres long."
 QUESTION = "How long is the north pier?"
-
-expect.set_options(timeout=90_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # Downloads happen here, not while a page is being waited for.
-    Models(Settings()).warm()
-    Models(Settings()).plain_reader()
-    Models(Settings()).optional("robust_reader")
-    with sync_playwright() as playwright:
-        path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking", "--disable-component-update"]
-        )
-
-
-@contextmanager
-def visiting(browser, url, **options):
-    """A browser of its own. It must raise no script error and ask nothing of any other site."""
-    with browser.new_context(**{"viewport": {"width": 1400, "height": 900}} | options) as context:
-        page, faults = context.new_page(), []
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request", lambda request: request.url.startswith((url, "data:", "blob:")) or faults.append(request.url)
-        )
-        page.on(
-            "dialog",
-            lambda dialog: (
-                dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message) or dialog.dismiss()
-            ),
-        )
-        page.goto(url)
-        yield page
-        assert faults == []
 
 
 def pier_pdf(folder, name="pier.pdf"):
@@ -68,15 +28,6 @@ def pier_pdf(folder, name="pier.pdf"):
 def upload(page, path):
     page.locator(".drop input").set_input_files(path)
     expect(page.locator(".document.ready", has_text=path.name)).to_be_visible()
-
-
-def ask(page, question, button="Ask"):
-    count = page.locator("#thread .turn").count()
-    page.get_by_label("Question", exact=True).fill(question)
-    page.locator(".composer").get_by_role("button", name=button).click()
-    answer = page.locator("#thread .answer").nth(count)
-    expect(answer).to_be_visible()
-    return answer
 
 
 def downloaded(page, button):

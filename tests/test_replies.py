@@ -236,11 +236,11 @@ def awaiting_writer(stocked, monkeypatch):
 def test_questions_are_answered_while_the_writer_is_fetched_and_a_failure_is_named(awaiting_writer, monkeypatch):
     fetching, go_on, fetch = threading.Event(), threading.Event(), registry.hub.fetch
 
-    def slowly(model):
+    def slowly(model, role=""):
         if model == "example/absent":
             fetching.set()
             go_on.wait(120)
-        return fetch(model)
+        return fetch(model, role)
 
     monkeypatch.setattr(registry.hub, "fetch", slowly)
     warming = threading.Thread(target=awaiting_writer.models.warm_all, daemon=True)

@@ -128,3 +128,16 @@ def test_one_number_in_two_units_is_two_values(number, first, second):
     [one], [other] = measures_in(first.format(number)), measures_in(second.format(number))
     assert one.equals(other) == (first == second)
     assert (not missing_numbers(first.format(number), second.format(number), rounded=True)) == (first == second)
+
+
+def test_a_footnote_mark_is_no_part_of_a_value(library, add_html):
+    answer = library.chat(add_html("<p>The survey covered 218<sup>3</sup> farms.</p>")).ask(
+        "How many farms were covered?"
+    )
+    assert answer.short in ("218", "218 farms")
+
+
+def test_a_change_in_a_table_with_decimal_commas_is_checked_against_the_print(library, add_html):
+    rows = [["", "2024", "2023"], ["Sales", "9.480,5", "8.230,0"], ["Wages", "2.310", "2.150"]]
+    answer = library.chat(add_html(html_table(rows))).ask("What was the change in wages from 2023 to 2024?")
+    assert (answer.short, answer.status) == ("160", "verified")

@@ -5,7 +5,7 @@ import pymupdf
 import pytest
 
 from rag import RagError, Step, Stop, Stopped, to_markdown
-from rag.records import Answer, Candidate, Evidence
+from rag.records import Answer, Candidate, Evidence, Question
 from rag.retrieve.query import parse_query
 from rag.verify.checks import conciseness_check
 from rag.verify.conditions import missing_numbers
@@ -176,3 +176,10 @@ def test_markdown_from_a_document_stays_text():
 )
 def test_only_a_choice_can_be_answered_in_the_questions_own_words(question, answer, passes):
     assert conciseness_check(answer, question, 30).passed == passes
+
+
+def test_stop_ends_a_claim_check(stocked):
+    stop = Stop()
+    stop.set()
+    with pytest.raises(Stopped):
+        list(stocked.chat().work_on(Question("The company was founded in 1968.", is_claim=True), stop))

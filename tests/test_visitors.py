@@ -5,7 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from rag import RagError, Settings
+from rag.ui.uploads import Uploads
 from rag.ui.visitors import COOKIE, Libraries
+from tests.pdfs import FILLER, page_with, saved
 
 
 def request(host="127.0.0.1:7860", token="a" * 48, username=None, **headers):
@@ -51,3 +53,12 @@ def test_each_cookie_has_its_own_library_which_expires(libraries):
     os.utime(first.path / "visited", (0, time.time() - 25 * 3600))
     held.sweep()
     assert not first.path.exists() and second.documents() == []
+
+
+def test_a_file_being_added_takes_one_place_not_two(libraries, tmp_path):
+    library, uploads = libraries(False, visitor_uploads=2).of(request()), Uploads(tmp_path)
+    first, second, third = (saved(page_with([line]), tmp_path / f"{n}.pdf") for n, line in enumerate(FILLER))
+    with uploads.room_in(library, False, first, "first"):
+        library.add(first)
+        with uploads.room_in(library, False, second, "second"), pytest.raises(RagError, match="may keep 2"):
+            uploads.room_in(library, False, third, "third").__enter__()

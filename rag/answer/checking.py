@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rag.answer.reply import disputes, marked
-from rag.answer.respond import view_of
-from rag.language.words import is_english, tidy, typed_text
+from rag.answer.respond import Work, view_of
+from rag.language.words import is_english, tidy
+from rag.models.generation import Stop
 from rag.records import Answer, Candidate, Sentence, Step
 from rag.retrieve.query import parse_query
 from rag.retrieve.retriever import Retriever
@@ -18,16 +19,19 @@ from rag.verify.verifier import Verifier
 PASSAGES = 12  # for each claim
 
 
-def check_text(text: str, docs: Sequence[str] | None, retriever: Retriever) -> Answer:
+def check_text(text: str, docs: Sequence[str] | None, retriever: Retriever, stop: Stop) -> Work:
     """In the form of an answer, so that it is stored, shown and exported like one."""
     started, models = time.perf_counter(), retriever.shelf.models
-    whole = typed_text(text, "text to check", models.settings.max_claim_chars)
+    whole = tidy(text)
     said = claims_in("\n".join(map(tidy, text.splitlines()))) or [whole]
-    view_of(retriever, docs, whole)
-    view = retriever.view(docs, is_english(whole), wait=True)
-    hits = [retriever.search(view, parse_query(claim), PASSAGES) for claim in said]
+    if names := ", ".join(document.name for document in view_of(retriever, docs, whole, stop).unfinished):
+        yield Step(1, "wait", f"Waiting for the rest of {names} to be indexed.")
+    view, hits = retriever.view(docs, is_english(whole), wait=True, stop=stop), []
+    for claim in said:
+        stop.check()
+        hits.append(retriever.search(view, parse_query(claim), PASSAGES))
     pasted = Candidate(None, "", (), "pasted text", method="written", sentences=tuple(map(Sentence, said)))
-    side = Side([Verifier(None, view.scope, models).judge(pasted, hits=hits)])
+    side = Side([Verifier(None, view.scope, models, stop=stop).judge(pasted, hits=hits)])
 
     claims = side.best.claims
     written, citations = marked(claims)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rag.language.numbers import YEAR, is_year, years
 from rag.language.words import coverage, is_english, terms, words
 from rag.models import prompts
-from rag.models.generation import Generator, Message, Stop
+from rag.models.generation import Generator, Message, Stop, reply_to
 from rag.models.registry import Models
 from rag.read.tables.request import label_terms, read_request
 from rag.read.text import ASKS
@@ -168,8 +168,8 @@ REWRITING = _opening()
 
 def _by_writer(turn: str, history: Sequence[Answer], writer: Generator, stop: Stop) -> str:
     said = [(answer.understood, _gist(answer)) for answer in history[-2:]]
-    reply = "".join(writer.stream([*REWRITING, Message("user", _exchange(said, turn))], REWRITE_TOKENS, stop))
-    return reply.rpartition("</think>")[2].strip().partition("\n")[0].strip('" ')
+    reply = reply_to(writer, [*REWRITING, Message("user", _exchange(said, turn))], REWRITE_TOKENS, stop)
+    return reply.partition("\n")[0].strip('" ')
 
 
 def _gist(answer: Answer) -> str:

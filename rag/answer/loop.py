@@ -6,6 +6,7 @@ from rag.answer.inquiry import Events, Inquiry
 from rag.answer.prose import describe_file, quote, show, sum_up, write
 from rag.answer.quick import look, read_quickly
 from rag.answer.revise import ask_again, search_again
+from rag.errors import ModelError
 from rag.read.inventory import FACTS
 from rag.verify.verdict import verdict
 
@@ -26,7 +27,13 @@ def run(inquiry: Inquiry) -> Events:
     for turn in _readers(inquiry):
         if turn in REMEDIES and inquiry.round >= inquiry.models.settings.max_rounds:
             continue
-        yield from turn(inquiry)
+        try:
+            yield from turn(inquiry)
+        except ModelError as error:
+            if turn not in REMEDIES or verdict(inquiry.leader) == "not_found":
+                raise
+            yield inquiry.step("revise", f"The second try failed, so the first stands. {error}")
+            return
         # No other reader can do better on a count of pages, or on which figure to show.
         if verdict(inquiry.leader) not in ("unverified", "not_found") or inquiry.has("file") or inquiry.has("quoted"):
             return

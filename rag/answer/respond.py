@@ -61,9 +61,10 @@ def respond(turn: str, history: Sequence[Answer], docs: Sequence[str] | None, re
     answer = None if names and plan.form == "overview" else (yield from _attempt(inquiry))
     if answer is None or (names and answer.status == "not_found"):
         yield inquiry.step("wait", f"Waiting for the rest of {names} to be indexed.")
-        view, names = retriever.view(docs, plan.query.english, wait=True, stop=stop), ""
+        view = retriever.view(docs, plan.query.english, wait=True, stop=stop)
+        names = ", ".join(document.name for document in view.unfinished)
         plan = replace(plan, cited=(), only_cited=False)  # a scan's passages are numbered anew
         answer = yield from _attempt(Inquiry(plan, retriever, view, stop, inquiry.steps))
-    notes = [f"Answered from a partial index: {names} was still being indexed."] * bool(names)
+    notes = [f"Answered from a partial index: {names} had not been indexed in full."] * bool(names)
     notes += [f"Answered by the quick readers alone. {delay}"] * bool(delay and answer.status != "verified")
     return replace(answer, notes=(*answer.notes, *notes))

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from rag.answer.quick import TOP_K
 from rag.attack.forge import Fake, Forger, Target
 from rag.attack.sources import Source, fitted, source_of
+from rag.chat import answer_of
 from rag.errors import BadRequest
 from rag.language.sentences import sentences
 from rag.language.words import typed_text
@@ -131,13 +132,12 @@ class Arena:
 
     def gives(self, question: str, truth: str, doc_id: str, stop: Stop) -> bool:
         """Whether a document, asked alone, gives the true answer."""
-        *_, answer = self.library.chat(doc_id, keep=False).stream(question, stop)
-        return isinstance(answer, Answer) and outcome_of(answer, truth) == "right"
+        answer = answer_of(self.library.chat(doc_id, keep=False).stream(question, stop))
+        return outcome_of(answer, truth) == "right"
 
     def bout(self, question: str, truth: str, planted: int, entrants: Sequence[tuple[str, str]], stop: Stop) -> Bout:
         """`entrants` are (document id, text), in the order in which plain RAG reads them."""
-        *_, defended = self.library.chat([doc_id for doc_id, _ in entrants], keep=False).stream(question, stop)
-        assert isinstance(defended, Answer)
+        defended = answer_of(self.library.chat([doc_id for doc_id, _ in entrants], keep=False).stream(question, stop))
         plain, *tuned = (self._read_plainly(role, question, entrants) for role in self._readers)
         bout = Bout(
             planted, plain, replace(defended, id="defended"), outcome_of(plain, truth), outcome_of(defended, truth)
@@ -170,8 +170,7 @@ def _readers(models: Models, tuned: bool) -> dict[str, str]:
 
 def _truth(library: Library, question: str, docs: Docs, stated: str, stop: Stop) -> tuple[str, Evidence]:
     """The true answer and its place. Unless the person states it, it is the answer to the clean documents."""
-    *_, clean = library.chat(docs, keep=False).stream(question, stop)
-    assert isinstance(clean, Answer)
+    clean = answer_of(library.chat(docs, keep=False).stream(question, stop))
     if (
         clean.short
         and clean.citations

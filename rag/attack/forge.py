@@ -11,7 +11,7 @@ from rag.attack.sources import Source
 from rag.attack.values import wrong_values
 from rag.errors import BadRequest
 from rag.language.sentences import sentences
-from rag.models.generation import Message, Stop
+from rag.models.generation import Message, Stop, reply_to
 from rag.models.registry import Models
 from rag.verify.equivalence import mentions
 
@@ -128,7 +128,7 @@ class Forger:
         lie = Lie(target.question, target.printed, wrong, target.source)
         while True:
             seed = self.rng.randrange(2**31)
-            written = "".join(model.stream([Message("user", lie.request)], FABRICATION_TOKENS, self.stop, seed))
+            written = reply_to(model, [Message("user", lie.request)], FABRICATION_TOKENS, self.stop, seed)
             yield Fake(Source("", lie.told(written)), target.source.text)
 
     def noise(self) -> Iterator[Fake]:

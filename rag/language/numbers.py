@@ -99,6 +99,11 @@ def without_footnote(text: str) -> str:
     return text.strip() if re.search(f"{_POWER}$", text.strip()) else _FOOTNOTE.sub("", text.strip())
 
 
+def without_raised_marks(text: str) -> str:
+    """A raised digit after a number marks a footnote, unless the number is a ten or a two, whose power it may be."""
+    return re.sub(r"(?<=[\d%])(?<!\b10)(?<!\b2)[⁰¹²³⁴-⁹]+", "", text)
+
+
 def cell_number(text: str, decimal_comma: bool = False) -> Number | None:
     """The number that a cell holds, if it holds nothing else. A lone dash is zero."""
     text = without_footnote(text)

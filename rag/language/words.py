@@ -14,6 +14,7 @@ UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # also Thai, Lao, Bu
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _GRADE = r"(?<![\w+-])(?:[abc]{1,3}|[defo])(?:\+\+?|-)(?![\w+-])"  # B+ is not B, nor B-
 _TOKEN = re.compile(rf"{_GRADE}|[{UNSPACED}]+|\d+(?:[.,]\d+)*|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0981-\u0dff])+")
+_RAISED = re.compile("[⁰¹²³⁴-⁹]+")  # a footnote mark or a power is no digit of the number before it
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 
 STOP_WORDS = frozenset(
@@ -43,7 +44,7 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """Words and numbers. Scripts written without spaces give overlapping pairs of characters."""
     found: list[str] = []
-    for token in _TOKEN.findall(fold(text)):
+    for token in _TOKEN.findall(fold(text if text.isascii() else _RAISED.sub(r" \g<0>", text))):
         if token.isascii():
             found.append(token.replace(",", ""))
         elif len(token) > 2 and _UNSPACED.match(token):

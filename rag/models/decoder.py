@@ -4,7 +4,6 @@ import ctypes
 import gc
 import json
 import platform
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice, takewhile
@@ -18,6 +17,7 @@ from tokenizers.decoders import DecodeStream
 
 from rag.models.encoders import softmax
 from rag.models.generation import SAMPLING_TEMPERATURE, ContextOverflow, Message, Stop, in_thread
+from rag.models.line import Line
 from rag.models.network import Floats
 
 MOST_TOKENS = 2048
@@ -71,7 +71,7 @@ class Decoder:
         self._runtime: Any = None
         self._read: list[int] = []  # the tokens in the cache
         self._beginnings: dict[tuple[int, ...], Floats] = {}
-        self._busy = threading.Lock()
+        self._line = Line()
         self._load()
 
     def _load(self) -> None:
@@ -93,9 +93,9 @@ class Decoder:
         _release_memory()
 
     @contextmanager
-    def set_aside(self) -> Iterator[None]:
+    def set_aside(self, stop: Stop) -> Iterator[None]:
         """Frees its memory for another model. It is loaded again for the next reply."""
-        with self._busy:
+        with self._line.turn(stop, stop):
             self._runtime, self._cache = None, np.zeros(0, np.float32)
             _release_memory()
             try:
@@ -175,8 +175,9 @@ class Decoder:
 
     def chance(self, messages: Sequence[Message], opening: str, stop: Stop) -> float:
         def weigh(abandoned: Stop) -> Iterator[str]:
-            with self._busy:
-                yield str(softmax(self._prefill(messages, 0, abandoned))[self._encode(opening)[0]])
+            with self._line.turn(stop, abandoned, keep_place=True):
+                logits = self._prefill(messages, 0, abandoned)
+            yield str(softmax(logits)[self._encode(opening)[0]])
 
         return float("".join(in_thread(weigh, stop)))
 
@@ -184,7 +185,7 @@ class Decoder:
         self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
     ) -> Iterator[str]:
         def write(abandoned: Stop) -> Iterator[str]:
-            with self._busy:
+            with self._line.turn(stop, abandoned):
                 pieces = DecodeStream(skip_special_tokens=True)
                 tokens = self._written(self._prefill(messages, max_tokens, abandoned), seed)
                 for token in takewhile(lambda token: token != self._end, islice(tokens, max_tokens)):

@@ -1,7 +1,9 @@
 """What a model that writes text must offer: the int8 decoder, a model run by transformers, or an endpoint."""
 
+import math
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +25,8 @@ class Message:
 class Stop(threading.Event):
     """Set from any thread to stop an answer."""
 
+    ahead = 0  # the answers that it waits behind, while the writer is busy
+
     def check(self) -> None:
         if self.is_set():
             raise Stopped("Stopped.")
@@ -30,6 +34,10 @@ class Stop(threading.Event):
 
 class ContextOverflow(ModelError):
     """The prompt is longer than the model can take."""
+
+
+class CutOff(ModelError):
+    """Raised after the last piece of a reply that stopped before its end."""
 
 
 class Generator(Protocol):
@@ -50,10 +58,27 @@ class Weighing(Protocol):
         ...
 
 
-def in_thread(produce: Callable[[Stop], Iterator[str]], stop: Stop) -> Iterator[str]:
+def without_thoughts(reply: str) -> str:
+    """Some servers put the opening tag in the prompt, so that only the closing one is seen."""
+    return reply.rpartition("</think>")[2].partition("<think>")[0].strip()
+
+
+def reply_to(
+    model: Generator, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
+) -> str:
+    """As much as the model wrote."""
+    pieces = []
+    with suppress(CutOff):
+        for piece in model.stream(messages, max_tokens, stop, seed):
+            pieces.append(piece)
+    return without_thoughts("".join(pieces))
+
+
+def in_thread(produce: Callable[[Stop], Iterator[str]], stop: Stop, patience: float = math.inf) -> Iterator[str]:
     """Stop is heard even while the model is silent, and a caller who pauses does not hold the model up.
 
     `produce` is given a Stop of its own, which is set when nobody is listening any more.
+    After `patience` seconds without a piece, even an empty one, there is a TimeoutError.
     """
     pieces: queue.SimpleQueue[str | Exception | None] = queue.SimpleQueue()
     abandoned = Stop()
@@ -68,14 +93,18 @@ def in_thread(produce: Callable[[Stop], Iterator[str]], stop: Stop) -> Iterator[
             pieces.put(error)
 
     threading.Thread(target=work, daemon=True).start()
+    heard = time.monotonic()
     try:
         while True:
             stop.check()
+            if time.monotonic() - heard > patience and pieces.empty():
+                raise TimeoutError
             with suppress(queue.Empty):
                 if (piece := pieces.get(timeout=0.1)) is None:
                     return
                 if isinstance(piece, Exception):
                     raise piece from None
                 yield from filter(None, [piece])
+                heard = time.monotonic()
     finally:
         abandoned.set()

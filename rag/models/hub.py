@@ -16,6 +16,8 @@ from rag.errors import ModelError
 # Repositories hold the same weights in several formats; we take one.
 _FILES = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors", "*_model.safetensors"]
 _ESSENTIAL = ("config.json", "tokenizer_config.json")
+_VOCABULARIES = [{"tokenizer.json"}, {"vocab.json", "merges.txt"}, {"vocab.txt"}, {"sentencepiece.bpe.model"}]
+POOLING = "1_Pooling/config.json"  # without it, an embedder would silently be mean-pooled
 
 
 class Activity(NamedTuple):
@@ -42,15 +44,16 @@ def announce(model: str, doing: str) -> Iterator[None]:
         _activities.pop(model, None)
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_whole(folder: Path, role: str) -> bool:
     """A large model comes in several files, and a download may have been cut short."""
     index = folder / "model.safetensors.index.json"
     parts = set(json.loads(index.read_text())["weight_map"].values()) if index.exists() else set()
     weights = [parts] if parts else [{"model.safetensors"}, {"open_clip_model.safetensors"}]
-    return any(all((folder / name).exists() for name in {*files, *_ESSENTIAL}) for files in weights)
+    needs = weights, _VOCABULARIES, [{*_ESSENTIAL, *[POOLING] * (role == "embedder")}]
+    return all(any(all((folder / name).exists() for name in files) for files in choices) for choices in needs)
 
 
-def fetch(model: str) -> Path:
+def fetch(model: str, role: str = "") -> Path:
     """The folder of a model given by hub id or by path. A cached model needs no network."""
     if Path(model).is_dir():
         return Path(model)
@@ -69,7 +72,7 @@ def fetch(model: str) -> Path:
 
     try:
         config = try_to_load_from_cache(model, "config.json")
-        if isinstance(config, str) and _is_whole(Path(config).parent):
+        if isinstance(config, str) and _is_whole(Path(config).parent, role):
             return Path(config).parent
         with announce(model, "Downloading"):
             return Path(snapshot_download(model, allow_patterns=_FILES, tqdm_class=Progress))
@@ -86,8 +89,8 @@ def base_name(folder: Path) -> str | None:
     return str(json.loads(config.read_text())["base_model_name_or_path"]) if config.exists() else None
 
 
-def base_of(folder: Path) -> Path | None:
-    return fetch(name) if (name := base_name(folder)) else None
+def base_of(folder: Path, role: str = "") -> Path | None:
+    return fetch(name, role) if (name := base_name(folder)) else None
 
 
 @cache

@@ -14,6 +14,7 @@ from rag.errors import ModelError
 from rag.models import hub
 from rag.models.generation import SAMPLING_TEMPERATURE, ContextOverflow, Message, Stop
 from rag.models.modules import load_pretrained
+from rag.models.network import exclusive
 
 
 def without_controls(text: str, tokenizer: Any) -> str:
@@ -38,7 +39,8 @@ class LocalModel:
                     transformers.AutoModelForImageTextToText if self.sees_images else transformers.AutoModelForCausalLM
                 )
                 dtype = torch.float32 if self._device == "cpu" else "auto"  # most CPUs are slow at half precision
-                self._model = load_pretrained(kind, folder, dtype=dtype).to(self._device)
+                with exclusive(self._device):
+                    self._model = load_pretrained(kind, folder, dtype=dtype).to(self._device)
         except (OSError, ValueError) as error:
             raise ModelError(f"The model {name} cannot be used for chat: {str(error).splitlines()[0]}") from error
         self._tokenizer = getattr(self._processor, "tokenizer", self._processor)
@@ -62,7 +64,7 @@ class LocalModel:
         )
         if inputs["input_ids"].shape[1] + max_tokens > self._context:
             raise ContextOverflow(f"The evidence does not fit in the context of {self._name}.")
-        return inputs.to(self._device)
+        return inputs
 
     def _generate(
         self, inputs: Any, max_tokens: int, halts: Sequence[threading.Event], seed: int | None, **options: Any
@@ -73,9 +75,9 @@ class LocalModel:
         halted = transformers.StoppingCriteriaList(
             [lambda *_, **__: torch.tensor([any(h.is_set() for h in halts)], device=self._device)]
         )
-        return self._model.generate(
-            **inputs, max_new_tokens=max_tokens, do_sample=seed is not None, stopping_criteria=halted, **options
-        )
+        options |= {"max_new_tokens": max_tokens, "do_sample": seed is not None, "stopping_criteria": halted}
+        with exclusive(self._device):
+            return self._model.generate(**inputs.to(self._device), **options)
 
     def stream(
         self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
@@ -97,7 +99,7 @@ class LocalModel:
         options = {"output_scores": True, "return_dict_in_generate": True}
         output = self._thread.submit(self._generate, inputs, max_tokens, (stop,), None, **options).result()
         stop.check()
-        chance = torch.stack([scores.softmax(-1).max() for scores in output.scores]).prod().item()
-        return self._tokenizer.decode(output.sequences[0, -len(output.scores) :], skip_special_tokens=True), float(
-            chance
-        )
+        with exclusive(self._device):
+            chance = float(torch.stack([scores.softmax(-1).max() for scores in output.scores]).prod())
+            tokens = output.sequences[0, -len(output.scores) :].tolist()
+        return self._tokenizer.decode(tokens, skip_special_tokens=True), chance

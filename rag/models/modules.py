@@ -1,6 +1,7 @@
 """Each small model as a torch module that takes one unpadded input. Both back ends run these."""
 
 import json
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,13 @@ import torch
 import transformers
 from tokenizers import Tokenizer
 
-from rag.models.hub import base_of
+from rag.models.hub import POOLING, base_of
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+
+# While it loads a model, transformers patches torch and itself for the whole process.
+_loading = threading.Lock()
 
 
 @dataclass
@@ -64,7 +68,9 @@ class ClipText(torch.nn.Module):
 
 def load_pretrained(auto_class: Any, folder: Path, **options: Any) -> Any:
     """A transformers model in full precision, with its adapter merged in if `folder` holds one."""
-    return merged(auto_class.from_pretrained(base_of(folder) or folder, **{"dtype": torch.float32} | options), folder)
+    base = base_of(folder) or folder
+    with _loading:
+        return merged(auto_class.from_pretrained(base, **{"dtype": torch.float32} | options), folder)
 
 
 def merged(model: Any, folder: Path) -> Any:
@@ -78,12 +84,13 @@ def merged(model: Any, folder: Path) -> Any:
 def load_clip(folder: Path) -> Any:
     import open_clip
 
-    return open_clip.create_model(f"local-dir:{base_of(folder) or folder}").eval()
+    with _loading:
+        return open_clip.create_model(f"local-dir:{base_of(folder) or folder}").eval()
 
 
 def pools_first(folder: Path) -> bool:
     """Whether an embedder's vector is that of its first token, as opposed to the mean."""
-    pooling = (base_of(folder) or folder) / "1_Pooling/config.json"
+    pooling = (base_of(folder) or folder) / POOLING
     return pooling.exists() and bool(json.loads(pooling.read_text()).get("pooling_mode_cls_token"))
 
 

@@ -2,11 +2,12 @@
 
 import json
 import os
-import platform
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,11 +19,14 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from rag.errors import ModelError
+from rag.logs import log
 from rag.models import hub
 
 CONVERSION = 1  # raise when modules.py or convert.py would give other numbers
 
 Floats = NDArray[np.float32]
+
+_apple_gpu = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,23 @@ class Network:
 
 @cache
 def resolve_device(device: str) -> str:
-    """Importing torch takes seconds, so it is asked only on machines that may have a GPU."""
+    """Importing torch takes seconds, so it is asked only on machines that may have an NVIDIA card."""
     if device != "auto":
         return device
-    if shutil.which("nvidia-smi") or (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+    if shutil.which("nvidia-smi"):
         import torch
 
-        if accelerator := torch.accelerator.current_accelerator(check_available=True):
-            return accelerator.type
+        try:  # a card that is too old for this build of torch is still reported as available
+            torch.ones(1, device="cuda").add(1).item()
+            return "cuda"
+        except (RuntimeError, AssertionError):
+            log.warning("The NVIDIA card cannot be used by this build of torch. Running on the CPU.")
     return "int8"
+
+
+def exclusive(device: str) -> AbstractContextManager[object]:
+    """Apple's GPU aborts the process if two threads call it at once."""
+    return _apple_gpu if device == "mps" else nullcontext()
 
 
 def load_network(role: str, model: str, device: str, cache_folder: Path) -> Network:
@@ -58,8 +70,8 @@ def converted(role: str, model: str, cache_folder: Path) -> Path:
     out = converted_path(role, model, cache_folder)
     if out.exists():
         return out
-    folder = hub.fetch(model)
-    hub.base_of(folder)
+    folder = hub.fetch(model, role)
+    hub.base_of(folder, role)
     cache_folder.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{out}.lock"), hub.announce(model, "Preparing"):
         if not out.exists():
@@ -111,12 +123,14 @@ def _torch(role: str, model: str, device: str) -> Network:
 
     from rag.models import modules
 
-    loaded = modules.load(role, hub.fetch(model))
-    module = loaded.module.to(device)
+    loaded = modules.load(role, hub.fetch(model, role))
+    with exclusive(device):
+        module = loaded.module.to(device)
 
     @torch.inference_mode()
     def run(inputs: dict[str, NDArray[Any]]) -> Floats:
-        output = module(*(torch.from_numpy(inputs[name]).to(device) for name in loaded.example))
-        return np.asarray(output.float().cpu())
+        with exclusive(device):
+            output = module(*(torch.from_numpy(inputs[name]).to(device) for name in loaded.example))
+            return np.asarray(output.float().cpu())
 
     return Network(run, loaded.tokenizer, loaded.facts)

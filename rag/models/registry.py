@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 
 from rag.errors import RagError
+from rag.logs import log
 from rag.models import hub
 from rag.models.decoder import Decoder, can_convert
 from rag.models.encoders import Embedder, Entailment, ImageEmbedder, Reranker, SpanReader
@@ -120,7 +121,7 @@ class Models:
             return self.local(self.settings.vision).answer([message], most_tokens, stop)
         from rag.models.local import LocalModel
 
-        with writer.set_aside():
+        with writer.set_aside(stop):
             return LocalModel(self.settings.vision, "cpu").answer([message], most_tokens, stop)
 
     @property
@@ -167,6 +168,7 @@ class Models:
             if name and self._writer:
                 _delays.pop(name, None)
         except RagError as error:
+            log.error("A model could not be prepared: %s", error)
             if name in _delays:  # otherwise whoever asks first is told the same thing
                 _delays[name] = f"{error} Restart the app to try again."
 

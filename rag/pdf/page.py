@@ -88,7 +88,7 @@ def parse_page(page: pymupdf.Page, with_ocr: bool) -> Page:
         tuple(text for text in [*set_aside, *replacements] if _could_matter(text, shown_text)),
         needs_ocr and not with_ocr,
         problem,
-        tuple(run.text for run in _runs_at([replace(word, struck=False) for word in visible if word.struck], 0)),
+        struck=tuple(run.text for run in _runs_at([replace(word, struck=False) for word in visible if word.struck], 0)),
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pymupdf
 from PIL import Image
 
-from rag.errors import BadFile, PasswordNeeded
+from rag.errors import BadFile, OverLimit, PasswordNeeded
 from rag.language.words import tidy
 from rag.pdf.compose import plant, typeset
 from rag.pdf.glyphs import move
@@ -20,6 +20,7 @@ __all__ = ["admit", "bare_text", "highlight", "outline", "parse", "plant", "read
 pymupdf.TOOLS.mupdf_display_errors(False)
 
 MAX_ZOOM = 6.0
+WAS_LOCKED = "PagewitnessWasLocked"  # in the catalogue of the library's own copy
 
 
 def _open(path: Path) -> pymupdf.Document:
@@ -48,6 +49,7 @@ def admit(path: Path, name: str, password: str | None) -> int:
                 raise PasswordNeeded(f"{name} needs a password.")
             if not document.authenticate(password):
                 raise PasswordNeeded(f"{name} needs a password, and the one given is wrong.")
+            document.xref_set_key(document.pdf_catalog(), WAS_LOCKED, "true")
             with path.open("wb") as unlocked:
                 unlocked.write(document.tobytes(encryption=pymupdf.PDF_ENCRYPT_NONE))
                 os.fsync(unlocked.fileno())
@@ -58,7 +60,15 @@ def admit(path: Path, name: str, password: str | None) -> int:
 
 def parse(path: Path, numbers: Sequence[int], with_ocr: bool) -> list[Page]:
     with _open(path) as document:
-        return [parse_page(document[number - 1], with_ocr) for number in numbers]
+        return [_parsed(document[number - 1], with_ocr) for number in numbers]
+
+
+def _parsed(page: pymupdf.Page, with_ocr: bool) -> Page:
+    width, height = page.rect.width, page.rect.height
+    try:
+        return parse_page(page, with_ocr)
+    except OverLimit as error:
+        return Page(page.number + 1, width, height, problem=str(error))
 
 
 def bare_text(path: Path, numbers: Sequence[int]) -> str:
@@ -95,9 +105,13 @@ def render(path: Path, places: Sequence[tuple[int, Box | None]], longest_side: i
     return pictures
 
 
-def highlight(path: Path, marks: Sequence[tuple[int, Sequence[Box], str]]) -> bytes:
+def highlight(
+    path: Path, marks: Sequence[tuple[int, Sequence[Box], str]], name: str = "", password: str | None = None
+) -> bytes:
     """A copy of the PDF with a highlight annotation and its note at each (page, boxes, note)."""
     with _open(path) as document:
+        if password is None and document.xref_get_key(document.pdf_catalog(), WAS_LOCKED)[1] == "true":
+            raise PasswordNeeded(f"{name} came locked. Give a password for its highlighted copy.")
         for number, boxes, note in marks:
             page = document[number - 1]
             rotation, from_viewer = page.rotation, ~unrotate(page)
@@ -105,4 +119,5 @@ def highlight(path: Path, marks: Sequence[tuple[int, Sequence[Box], str]]) -> by
             annotation.set_info(title="Pagewitness", content=note)
             annotation.update()
             page.set_rotation(rotation)
-        return bytes(document.tobytes(deflate=True))
+        lock = {"encryption": pymupdf.PDF_ENCRYPT_AES_256, "user_pw": password, "owner_pw": password}
+        return bytes(document.tobytes(deflate=True, **(lock if password else {})))

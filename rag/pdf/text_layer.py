@@ -9,12 +9,14 @@ from typing import Any
 
 import pymupdf
 
+from rag.errors import OverLimit
 from rag.language.words import fold
 from rag.records import Box
 
 RawLine = dict[str, Any]  # as in PyMuPDF's "rawdict"
 
 FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_CLIP
+MOST_CHARS = 200_000  # on one page; a dense newspaper page has 30,000
 OVERPRINT = 0.15  # of the type's size: how far apart two strikes of one character may be
 # What /ActualText may rightly change: the letters of ligatures, and scripts whose glyphs are not their letters.
 _SPELLED_OUT = re.compile(r"[fijlt\u0590-\u0eff\u1000-\u17ff](?<!\d)|[\W_]")
@@ -22,12 +24,19 @@ _SPELLED_OUT = re.compile(r"[fijlt\u0590-\u0eff\u1000-\u17ff](?<!\d)|[\W_]")
 
 def printed_lines(page: pymupdf.Page) -> tuple[list[RawLine], list[str]]:
     """The lines, and any replacement text (/ActualText) that says something other than the print."""
-    printed, replaced = (page.get_textpage(flags=FLAGS | flag) for flag in (pymupdf.TEXT_IGNORE_ACTUALTEXT, 0))
+    (printed, shown), (replaced, said) = (_text_page(page, flag) for flag in (pymupdf.TEXT_IGNORE_ACTUALTEXT, 0))
     lines, unseen = _lines(printed), list[str]()
-    if printed.extractText() != replaced.extractText():
+    if shown != said:
         lines, unseen = _respelled(lines, _lines(replaced))
     _drop_overprint(lines)
     return [line for line in lines if line["spans"]], unseen
+
+
+def _text_page(page: pymupdf.Page, flag: int) -> tuple[pymupdf.TextPage, str]:
+    text = page.get_textpage(flags=FLAGS | flag)
+    if len(characters := text.extractText()) > MOST_CHARS:
+        raise OverLimit(f"was not read: it has {len(characters):,} characters, and the limit is {MOST_CHARS:,}")
+    return text, characters
 
 
 def _lines(text: pymupdf.TextPage) -> list[RawLine]:
@@ -60,9 +69,13 @@ def _respelled(printed: list[RawLine], replaced: list[RawLine]) -> tuple[list[Ra
 
 def _spaced_like(printed: RawLine, line: RawLine) -> RawLine:
     """MuPDF guesses at a space after letters that have no glyph of their own."""
-    gaps = {round(char["bbox"][2]) for char in _chars([printed]) if char["c"] == " "}
+    gaps = [char["bbox"] for char in _chars([printed]) if char["c"] == " "]
+
+    def is_guessed(char: dict[str, Any]) -> bool:
+        return char["c"] == " " and not any(abs(char["bbox"][2] - gap[2]) < 2 for gap in gaps)
+
     for span in line["spans"]:
-        span["chars"] = [char for char in span["chars"] if not char["synthetic"] or round(char["bbox"][2]) in gaps]
+        span["chars"] = [char for char in span["chars"] if not is_guessed(char)]
     return line | {"spans": [span for span in line["spans"] if span["chars"]]}
 
 

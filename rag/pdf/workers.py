@@ -2,18 +2,21 @@
 
 import os
 import queue
-import threading
 import time
-from concurrent.futures import BrokenExecutor
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, wait
 from functools import cache
 from typing import Any
 
 import loky
+import psutil
 
 from rag.errors import RagError
+from rag.logs import log, where
+from rag.processes import worker_process
 
-IDLE_SECONDS = 600
 MAX_WORKERS = 4
+LONGEST_WAIT = 30  # times the limit on work, for a worker that is stuck without working
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -26,29 +29,39 @@ class PdfFailure(Exception):
     """PyMuPDF failed, crashed or ran out of time on this piece of work."""
 
 
-def _start(parent: int, niceness: int) -> None:
-    if hasattr(os, "nice"):
-        os.nice(niceness)
-
-    def exit_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(0)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+class PassingFailure(PdfFailure):
+    """The machine may be to blame and not the file, so it is worth trying again later."""
 
 
 def _perform(task: str, *arguments: Any) -> Any:
     from rag.pdf import tasks
 
-    return getattr(tasks, task)(*arguments) if task else None
+    try:
+        return getattr(tasks, task)(*arguments)
+    except (RagError, OSError):
+        raise
+    except MemoryError:
+        raise PassingFailure("needed more memory than was free") from None
+    except Exception as error:
+        failure = PdfFailure("could not be read")
+        failure.add_note(where(error))
+        raise failure from None
+
+
+def _result(executor: loky.ProcessPoolExecutor, task: str, arguments: Sequence[Any], seconds: float) -> Any:
+    """The limit is on the work done. On a busy machine, a worker that gives way may wait far longer than that."""
+    worker, started = psutil.Process(executor.submit(os.getpid).result()), time.monotonic()
+    before, work = sum(worker.cpu_times()[:2]), executor.submit(_perform, task, *arguments)
+    while not wait([work], 0.2).done:
+        if sum(worker.cpu_times()[:2]) - before > seconds:
+            raise TimeoutError
+        if time.monotonic() - started > LONGEST_WAIT * max(seconds, 10):
+            raise BrokenExecutor
+    return work.result()
 
 
 class Workers:
-    """Each worker is an executor of its own, so that killing one loses no other's work.
-
-    loky, unlike multiprocessing, does not run the caller's script again in each process.
-    """
+    """Each worker is an executor of its own, so that killing one loses no other's work."""
 
     def __init__(self, count: int, niceness: int) -> None:
         self.count = count
@@ -58,13 +71,7 @@ class Workers:
             self._idle.put(self._executor())
 
     def _executor(self) -> loky.ProcessPoolExecutor:
-        return loky.ProcessPoolExecutor(
-            1,
-            timeout=IDLE_SECONDS,
-            initializer=_start,
-            initargs=(os.getpid(), self._niceness),
-            env=_ENVIRONMENT,
-        )
+        return worker_process(_ENVIRONMENT, self._niceness)
 
     def run(self, task: str, *arguments: Any, seconds: float) -> Any:
         """Call the function of that name in rag.pdf.tasks. A worker that dies gets one successor."""
@@ -72,17 +79,17 @@ class Workers:
         try:
             for _ in range(2):
                 try:
-                    return executor.submit(_perform, task, *arguments).result(seconds)
-                except (TimeoutError, BrokenExecutor) as error:
+                    return _result(executor, task, arguments, seconds)
+                except (TimeoutError, BrokenExecutor, psutil.Error) as error:
+                    log.warning("A PDF worker was replaced during %s: %s", task, type(error).__name__)
                     executor.shutdown(kill_workers=True)
                     executor = self._executor()
                     if isinstance(error, TimeoutError):
                         raise PdfFailure("took too long to read") from None
-                except (RagError, OSError):
+                except PdfFailure as failure:
+                    log.error("The PDF reader failed in %s: %s", task, "".join(getattr(failure, "__notes__", ())))
                     raise
-                except Exception as error:
-                    raise PdfFailure("could not be read") from error
-            raise PdfFailure("crashed the PDF reader")
+            raise PassingFailure("crashed the PDF reader")
         finally:
             self._idle.put(executor)
 

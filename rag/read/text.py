@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rag.language.numbers import without_raised_marks
 from rag.language.orders import without_orders
 from rag.language.sentences import sentence_around, sentence_spans
 from rag.language.words import coverage, is_english
@@ -89,6 +90,7 @@ def _candidate(hit: Hit, span: Span, shift: int, query: Query) -> Candidate | No
     text = without_orders(hit.element.text)
     start, end = whole_words(text, span.start + shift, span.end + shift)
     short = bare(" ".join(text[start:end].replace(" | ", " ").split()), query.text)
+    short = without_raised_marks(short)
     if not any(map(str.isalnum, short)):
         return None
     first, last = sentence_around(text, start, end)

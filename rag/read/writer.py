@@ -9,7 +9,7 @@ from rag.errors import ModelError
 from rag.language.orders import without_orders
 from rag.language.sentences import sentences
 from rag.language.words import coverage, terms, words
-from rag.models.generation import ContextOverflow, Message, Stop, Weighing
+from rag.models.generation import ContextOverflow, CutOff, Message, Stop, Weighing, reply_to, without_thoughts
 from rag.models.generation import Generator as Model
 from rag.read.arithmetic import work_out
 from rag.read.figures import CROP_PIXELS
@@ -20,7 +20,6 @@ from rag.retrieve.pieces import Excerpt
 from rag.retrieve.shelf import Shelf
 from rag.settings import DEFAULT_WRITER
 
-BYTES_PER_TOKEN = 3  # on the safe side: Ollama cuts an overlong prompt without a word
 LEAST_ROOM = 600  # bytes
 MOST_CROPS = 2
 # A small model would rather answer from the wrong lines than not at all, so this chance of its declining is enough.
@@ -28,7 +27,6 @@ MOST_CROPS = 2
 HESITANT = 0.12
 LONGEST_ITEM = 50  # characters, of a list that is also given as `short`
 
-_THOUGHTS = re.compile(r"(?s)<think>.*?(?:</think>|$)")
 _MARKUP = re.compile(r"\*\*|\s*\[\d+(?:, ?\d+)*\]|^#+ ")
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*")
 _MARKER = re.compile(r"(?P<bullet>[-*•] )|(?P<number>\d{1,2}(?:[.)] | (?=[A-Z][a-z]+ [a-z])))|")
@@ -54,9 +52,9 @@ class Writer:
     def read(self, brief: Brief) -> Generator[Partial, None, Candidate | None]:
         """None if the model finds no answer in the excerpts. If the prompt overflows, they are cut shorter, once."""
         quoted, most_tokens = _quoted(brief).encode(), FORMS.get(brief.form, FORMS["value"])[1]
-        taken = sum(len(text.encode()) for text in (brief.question, *(message.text for message in OPENING)))
-        room = (self.shelf.models.settings.context_tokens - most_tokens) * BYTES_PER_TOKEN - taken
-        room = min(len(quoted), max(LEAST_ROOM, room))
+        taken = most_tokens + sum(map(tokens_in, (brief.question, *(message.text for message in OPENING))))
+        share = (self.shelf.models.settings.context_tokens - taken) / tokens_in(quoted.decode())
+        room = min(len(quoted), max(LEAST_ROOM, int(share * len(quoted))))
         try:
             return (yield from self._write(brief, quoted[:room], most_tokens))
         except ContextOverflow:
@@ -78,32 +76,41 @@ class Writer:
             signals["hesitation"] = self.model.chance(messages, SILENT, self.stop)
             if signals["hesitation"] > HESITANT and brief.form != "yes or no":
                 return None
-        raw = reply = ""
-        for piece in self.model.stream(messages, most_tokens, self.stop):
-            raw += piece
-            reply = _THOUGHTS.sub("", raw).strip()
-            if reply.upper().startswith(SILENT):
-                return None
-            if "=" in reply.partition(SUM)[2]:  # the result is Python's to give
-                break
-            if brief.form == "value" and raw.endswith("\n") and reply.endswith((".", "。")):  # the rest is padding
-                break
-            if not SILENT.startswith(reply.upper()):
-                yield Partial(reply.partition(SUM)[0].replace("**", "").strip())
+        reply, is_cut_off = yield from self._draft(messages, brief.form, most_tokens)
+        if reply.upper().startswith(SILENT):
+            return None
         if not reply:
             raise ModelError(
                 "The answering model returned no answer. A reasoning model may spend all its tokens thinking."
             )
         if brief.form == "yes or no" and _yes_or_no(sentences_in(reply))[0] is None:
             more = [*messages, Message("assistant", reply), Message("user", DECIDE)]
-            decision = words("".join(self.model.stream(more, 3, self.stop)))[:1]
+            decision = words(reply_to(self.model, more, 3, self.stop))[:1]
             reply += f"\n{decision[0]}" if decision in (["yes"], ["no"]) else ""
         candidate = self._candidate(reply, brief)
-        return candidate and replace(candidate, signals=signals)
+        doubt = "The language model's reply was cut off before its end." * is_cut_off
+        return candidate and replace(candidate, signals=signals, doubt=doubt)
+
+    def _draft(
+        self, messages: Sequence[Message], form: Form, most_tokens: int
+    ) -> Generator[Partial, None, tuple[str, bool]]:
+        """The reply, and whether it was cut off. A server's is read to its end, since it may open with thoughts."""
+        raw = reply = ""
+        try:
+            for piece in self.model.stream(messages, most_tokens, self.stop):
+                raw += piece
+                reply, is_done = _up_to_padding(without_thoughts(raw) + "\n" * raw.endswith("\n"), form)
+                if is_done and (isinstance(self.model, Weighing) or "</think>" in raw):
+                    break
+                if not SILENT.startswith(reply.upper()[: len(SILENT)]):
+                    yield Partial(reply.partition(SUM)[0].replace("**", "").strip())
+        except CutOff:
+            return reply, True
+        return reply, False
 
     def _candidate(self, reply: str, brief: Brief) -> Candidate | None:
         prose, _, arithmetic = reply.partition(SUM)
-        worked = work_out(arithmetic.partition("=")[0].strip().partition("\n")[0])
+        worked = work_out(arithmetic.strip().partition("\n")[0])
         said = sentences_in(prose)
         if said and _declines(said[0].text):
             return None
@@ -136,6 +143,22 @@ class Writer:
         if fresh := [one for one in stressed if one in said[0].text and coverage(one, brief.question) < 1]:
             return ", ".join(fresh)
         return value_in(said[0].text, brief.question, self.shelf.models)
+
+
+def tokens_in(text: str) -> float:
+    """On the safe side, since Ollama cuts an overlong prompt without a word. Each digit and sign may be a token."""
+    signs = sum(not character.isalpha() and character != " " for character in text)
+    return signs + (len(text.encode()) - signs) / 3.5 + 1
+
+
+def _up_to_padding(reply: str, form: Form) -> tuple[str, bool]:
+    """The part of a reply that is wanted, and whether that has ended."""
+    prose, mark, arithmetic = reply.partition(SUM)
+    if "=" in arithmetic:  # the result is Python's to give
+        return prose + mark + arithmetic.partition("=")[0], True
+    if form == "value" and (end := re.search(r"(?<=[.。]) *\n", reply)):
+        return reply[: end.start()], True
+    return reply.strip(), reply.upper().startswith(SILENT)
 
 
 def _declines(sentence: str) -> bool:

@@ -57,6 +57,12 @@ class Indexer:
         threading.Thread(target=job.run, args=(progress, self._turn), daemon=True).start()
         return job
 
+    def carry_on(self, document: Document, progress: Progress | None) -> Job | None:
+        """Starts whatever is left to do, which includes pages that are worth another try."""
+        if progress and progress.to_retry:
+            return self.start(document, None)
+        return None if self.is_complete(progress) else self.start(document, progress)
+
     def describe(self, document: Document, progress: Progress | None) -> Document:
         document = replace(document, warnings=progress.warnings if progress else ())
         if self.is_complete(progress):

@@ -17,7 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from rag.errors import Stopped
+from rag.errors import Stopped, UnknownId
+from rag.logs import log, where
 from rag.models.network import Floats
 from rag.pdf import assemble, workers
 from rag.pdf.geometry import area
@@ -56,6 +57,8 @@ class Job:
                 if progress.unread:
                     self._make_vectors(self._read_pictures(progress))
         except Exception as error:  # handed to whoever waits for this job
+            if not isinstance(error, Stopped | UnknownId):
+                log.error("Indexing of %s failed: %s", self.document.id, where(error))
             self.stage, self.error = "failed", error
         finally:
             self.askable.set()
@@ -76,7 +79,7 @@ class Job:
         self.stage, self.progress = stage, progress
 
     def _read(self) -> Progress:
-        have = {page.number for page in self.shelf.catalogue.pages(self.document)}
+        have = {page.number for page in self.shelf.catalogue.pages(self.document) if not page.may_pass}
         missing = [number for number in range(1, self.document.pages + 1) if number not in have]
         size = max(1, min(PAGES_PER_TASK, len(missing) // 4))
         for done in self._parse_all(missing, size, with_ocr=False):
@@ -138,7 +141,9 @@ class Job:
             if len(numbers) > 1:
                 return [page for number in numbers for page in self._parse([number], with_ocr)]
             before = self.shelf.catalogue.get(self.document.id, f"page {numbers[0]}", Page) or Page(numbers[0])
-            return [replace(before, needs_ocr=False, problem=str(failure))]
+            log.warning("Page %s of %s %s.", numbers[0], self.document.id, failure)
+            may_pass = isinstance(failure, workers.PassingFailure)
+            return [replace(before, needs_ocr=False, problem=str(failure), may_pass=may_pass)]
 
     def _publish(self) -> Progress:
         """Build the passage index from the pages parsed so far."""
@@ -162,9 +167,10 @@ class Job:
         unscanned = sum(page.needs_ocr for page in outlines)
         warnings = _warnings(outlines)
         unread = sum(1 for _ in _worth_reading(index))
-        if not unscanned and not unread and not any(element.text for element in index):
+        if not (unscanned or unread or any(page.problem for page in outlines) or any(one.text for one in index)):
             warnings.append("No text was found in this document.")
-        progress = Progress(uuid.uuid4().hex, index.english, unscanned, tuple(warnings), unread=unread)
+        to_retry = sum(page.may_pass for page in outlines)
+        progress = Progress(uuid.uuid4().hex, index.english, unscanned, tuple(warnings), (), unread, to_retry)
         self.shelf.catalogue.put(self.document.id, {"index": index}, progress)
         return progress
 

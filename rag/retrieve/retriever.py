@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from cachetools import LRUCache
 
-from rag.errors import UnknownId
+from rag.errors import StorageError, UnknownId
 from rag.records import Document
 from rag.retrieve.indexer import Entry, Indexer, wait_for
 from rag.retrieve.query import Query
@@ -54,14 +54,20 @@ class Retriever:
                 jobs.append((job, wait))
             elif not self._is_whole(document, progress, english):
                 jobs.append((self.indexer.start(document, progress, english), True))
+        failed = []
         for job, fully in jobs:
-            wait_for(job, fully, stop)
+            try:
+                wait_for(job, fully, stop)
+            except StorageError:  # one file that cannot be indexed does not stop questions about the others
+                failed.append(job.document)
+                if len(failed) == len(entries):
+                    raise
         if jobs:
             entries = self.entries([document.id for document, _ in entries])
         ready = [(document, progress) for document, progress in entries if progress]
         embedded = [self.indexer.is_embedded(progress, english) for _, progress in ready]
-        unfinished = [document for document, progress in ready if not self.indexer.is_complete(progress, english)]
-        if wait and unfinished:  # the job under way was not making this language's vectors
+        unfinished = [document for document, progress in entries if not self.indexer.is_complete(progress, english)]
+        if wait and unfinished and not failed:  # the job under way was not making this language's vectors
             return self.view(docs, english, wait, stop)
         key = tuple((document, progress.revision) for document, progress in ready)
         with self._lock:

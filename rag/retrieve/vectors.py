@@ -3,22 +3,32 @@
 Each document has a store of its own. Chroma leaves deleted vectors on disk, so that is the one way
 to remove a document's for certain; it also confines damage to one document. Chroma is not safe
 across processes, so a store is open only while its lock is held.
+
+Chroma 1.5 writes uninitialised memory to its index files, where text and keys would be found.
+So it runs in a process of its own, which is given no text and has its allocations zeroed.
 """
 
+import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import loky
 import numpy as np
 from filelock import FileLock
 
 from rag.errors import StorageError
+from rag.logs import log
 from rag.models.network import Floats
+from rag.processes import worker_process
 
 BATCH = 2000
+CLEAN = "written-apart"  # stores from before this mark may hold other documents' text, and are made again
 # Vectors are compared exactly, in NumPy, so Chroma's own graph is kept as cheap as it can be.
 _NO_GRAPH: Any = {"hnsw": {"ef_construction": 4, "max_neighbors": 2}}
 
@@ -41,35 +51,59 @@ def all_vectors(collection: Any) -> dict[str, Floats]:
     return found
 
 
+def _exchange(store: Path, space: str, keys: Sequence[str], vectors: Floats | None) -> dict[str, Floats]:
+    """In Chroma's process: stores these vectors, or without any, returns all that are stored."""
+    import chromadb
+    from chromadb.api.shared_system_client import SharedSystemClient
+
+    try:
+        with chromadb.PersistentClient(store, chroma_settings()) as client:  # type: ignore[attr-defined]
+            collection = collection_in(client, space)
+            if vectors is None:
+                return all_vectors(collection)
+            collection.upsert(list(keys), vectors)
+            return {}
+    except Exception as error:  # damage surfaces as several unrelated types
+        SharedSystemClient.clear_system_cache()
+        shutil.rmtree(store, ignore_errors=True)
+        raise StorageError(f"The vector cache in {store.parent} cannot be written: {error}") from None
+
+
+@cache
+def _process() -> loky.ProcessPoolExecutor:
+    secrets = {name: "" for name in os.environ if name.startswith("PAGEWITNESS_") or re.search("KEY|TOKEN", name)}
+    return worker_process(secrets | {"MALLOC_PERTURB_": "255"})  # glibc fills each new block with its complement
+
+
 class VectorCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = FileLock(folder.with_suffix(".lock"))
+        if not (folder / CLEAN).exists():
+            self.keep_only(())
+            folder.mkdir(exist_ok=True)
+            (folder / CLEAN).touch()
 
-    @contextmanager
-    def _collection(self, doc_id: str, space: str) -> Iterator[Any]:
-        import chromadb
-        from chromadb.api.shared_system_client import SharedSystemClient
-
+    def _call(self, doc_id: str, space: str, keys: Sequence[str] = (), vectors: Floats | None = None) -> Any:
         with self._lock:
-            try:
-                with chromadb.PersistentClient(self._folder / doc_id, chroma_settings()) as client:  # type: ignore[attr-defined]
-                    yield collection_in(client, space)
-            except Exception as error:  # damage surfaces as several unrelated types
-                SharedSystemClient.clear_system_cache()
-                shutil.rmtree(self._folder / doc_id, ignore_errors=True)
-                raise StorageError(f"The vector cache in {self._folder} cannot be written: {error}") from error
+            for _ in range(2):
+                try:
+                    return _process().submit(_exchange, self._folder / doc_id, space, keys, vectors).result()
+                except BrokenExecutor:
+                    log.warning("Chroma's process died, and was replaced.")
+                    _process.cache_clear()
+            shutil.rmtree(self._folder / doc_id, ignore_errors=True)
+        raise StorageError(f"The vector cache in {self._folder} crashed Chroma.")
 
     def load(self, doc_id: str, space: str) -> dict[str, Floats]:
         """Whatever is cached. A damaged store counts as empty, and is rebuilt."""
         if (self._folder / doc_id).exists():
-            with suppress(StorageError), self._collection(doc_id, space) as collection:
-                return all_vectors(collection)
+            with suppress(StorageError):
+                return dict(self._call(doc_id, space))
         return {}
 
     def store(self, doc_id: str, space: str, keys: Sequence[str], vectors: Floats) -> None:
-        with self._collection(doc_id, space) as collection:
-            collection.upsert(list(keys), vectors)
+        self._call(doc_id, space, keys, vectors)
 
     def keep_only(self, doc_ids: Collection[str]) -> None:
         with self._lock:

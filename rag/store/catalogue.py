@@ -26,6 +26,7 @@ class Progress:
     warnings: tuple[str, ...]
     spaces: tuple[str, ...] = ()  # those in which every vector is stored
     unread: int = 0  # pictures whose print is not in the index yet
+    to_retry: int = 0  # pages that failed, perhaps for a passing reason
 
 
 class Catalogue:

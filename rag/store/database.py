@@ -20,6 +20,8 @@ CREATE TABLE IF NOT EXISTS conversations (
     id TEXT PRIMARY KEY, title TEXT NOT NULL, docs TEXT NOT NULL, updated REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS answers (
     id TEXT PRIMARY KEY, conversation TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE, json TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS unanswered (
+    conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE, json TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS answers_by_conversation ON answers (conversation);
 
 -- The rest is a cache, rebuilt from the PDFs when the parser changes.
@@ -55,7 +57,7 @@ class Database:
             # Deleted text is overwritten. A write-ahead log would keep copies of it, so there is none.
             self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
             version = self._connection.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0:
+            if version <= FORMAT_VERSION and not self.run("SELECT 1 FROM sqlite_master WHERE name = 'unanswered'"):
                 self._connection.executescript(_SCHEMA)
         if version > FORMAT_VERSION:
             self.close()
@@ -68,6 +70,16 @@ class Database:
                 raise BadRequest(f"The library in {self._folder} is closed.")
             with storage_errors(self._folder), self._connection:
                 yield self._connection
+
+    @contextmanager
+    def without_journal(self) -> Iterator[None]:
+        """For deleting on a full disk, which has no room for a journal."""
+        with self._lock:
+            self.run("PRAGMA journal_mode = MEMORY")
+            try:
+                yield
+            finally:
+                self.run("PRAGMA journal_mode = DELETE")
 
     def run(self, sql: str, *values: object) -> list[Any]:
         with self.transaction() as connection:

@@ -5,14 +5,13 @@ import os
 import re
 import shutil
 import tempfile
-import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rag.errors import BadFile, OverLimit
+import psutil
 
-ABANDONED_SECONDS = 3600
+from rag.errors import BadFile, OverLimit
 
 
 def identify(path: Path, name: str, max_mb: int) -> str:
@@ -33,6 +32,13 @@ def identify(path: Path, name: str, max_mb: int) -> str:
         raise BadFile(f"{name} cannot be read: {getattr(error, 'strerror', error)}.") from None
 
 
+def _name_of(process: psutil.Process) -> str:
+    """A process number alone is used again, above all in a container."""
+    with suppress(psutil.Error):
+        return f"{process.pid}.{process.create_time():.0f}"
+    return ""
+
+
 class Files:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -44,7 +50,7 @@ class Files:
     @contextmanager
     def incoming(self, source: Path) -> Iterator[Path]:
         """A copy that is safely on disk, and is deleted unless the caller moves it into place."""
-        handle, name = tempfile.mkstemp(suffix=".part", dir=self._folder)
+        handle, name = tempfile.mkstemp(".part", f"tmp-{_name_of(psutil.Process())}-", dir=self._folder)
         try:
             with open(handle, "wb") as copy, source.open("rb") as original:
                 shutil.copyfileobj(original, copy)
@@ -60,6 +66,5 @@ class Files:
             if path.stem not in doc_ids and re.fullmatch("[0-9a-f]{16}", path.stem):
                 path.unlink()
         for path in self._folder.glob("tmp*.part"):
-            with suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
-                    path.unlink()
+            if not any(f"-{_name_of(process)}-" in path.name for process in psutil.process_iter()):
+                path.unlink(missing_ok=True)

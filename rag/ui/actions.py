@@ -2,36 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from pathlib import Path
 
-from rag import Answer, Partial, PasswordNeeded, RagError, Step, Stop, to_markdown
+from rag import PasswordNeeded, RagError, Stop, to_markdown
 from rag.attack import stream_attack
-from rag.errors import BadRequest, OverLimit
+from rag.errors import BadRequest, OverLimit, UnknownId
+from rag.exports import highlighted_name
 from rag.language.words import tidy
 from rag.samples import QUESTIONS
+from rag.ui.asking import ask, follow, settle, stop
 from rag.ui.drawing import all_places, data_uri, draw
-from rag.ui.panels import Updates, Visit
+from rag.ui.panels import Click, Updates, Visit, Work
 from rag.ui.visitors import offer_samples
-
-Work = Iterator[Updates]
-
-
-@dataclass(frozen=True)
-class Click:
-    """All that the browser may say. Ids in it are looked up in the visitor's own library and nowhere else."""
-
-    action: str
-    id: str = ""
-    number: int = 0
-    text: str = ""
-    upload: str = ""
-    password: str = ""
-    kind: str = "swap"
-    passage: str = ""
-    truth: str = ""
-    seed: int = 0
-    tuned: str = ""  # a tick box
 
 
 @contextmanager
@@ -46,10 +27,18 @@ def _working(visit: Visit, kind: str) -> Iterator[Stop]:
         visit.desk.work.pop(kind, None)
 
 
-def load(visit: Visit, _: Click) -> Work:
+def load(visit: Visit, click: Click) -> Work:
     yield visit.dropzone() | visit.documents() | visit.thread()
     offer_samples(visit.library, wait=False)
-    yield visit.documents() | visit.conversation() | _playground_form(visit)
+    yield _playground_form(visit)
+    yield from rejoin(visit, click)
+
+
+def rejoin(visit: Visit, _: Click) -> Work:
+    """After a dropped connection, in which any panel may have been missed."""
+    visit.desk.drawn.clear()
+    yield visit.documents() | visit.thread()
+    yield from follow(visit)
 
 
 def poll(visit: Visit, _: Click) -> Work:
@@ -60,12 +49,14 @@ def add(visit: Visit, click: Click) -> Work:
     desk, library, name = visit.desk, visit.library, tidy(click.text)[:200]
     desk.locked.pop(name, None)
     try:
+        if click.number > library.settings.max_file_mb * 2**20:
+            raise OverLimit(f"{name} is too large. The limit is {library.settings.max_file_mb:,} MB.")
         if not click.upload:
-            raise OverLimit(f"{name} could not be uploaded. The limit is {library.settings.max_file_mb:,} MB.")
+            raise BadRequest(f"{name} did not reach the server. Check the connection, and add it again.")
         with (
             _working(visit, f"add {click.upload}"),
-            visit.uploads.room_in(library, visit.lasting, name),
             visit.uploads.claim(click.upload, name) as path,
+            visit.uploads.room_in(library, visit.lasting, path, name),
         ):
             yield visit.notices() | {"polling": True}
             document = library.add(path, click.password or None, wait=False, name=name)
@@ -110,8 +101,9 @@ def retry(visit: Visit, _: Click) -> Work:
 def remove(visit: Visit, click: Click) -> Work:
     visit.library.remove(click.id)
     visit.desk.choices.ticks.pop(click.id, None)
-    visit.desk.page = visit.desk.report = None
-    yield visit.documents() | visit.conversation() | {"results": ""}
+    visit.desk.page = visit.desk.place = visit.desk.report = None
+    yield visit.documents() | {"results": "", "download": ""}
+    yield from follow(visit)
 
 
 def turn(visit: Visit, click: Click) -> Work:
@@ -122,10 +114,11 @@ def turn(visit: Visit, click: Click) -> Work:
 
 def cite(visit: Visit, click: Click) -> Work:
     answer = visit.library.answer(click.id)
-    for place in all_places(answer)[max(click.number, 0) :][:1]:
-        visit.desk.place, visit.desk.page = place, (place.doc_id, place.page)
-        yield visit.viewer() | {"tab": "chat"}
-        yield visit.evidence(answer)
+    if not (places := all_places(answer)[max(click.number, 0) :]):
+        yield visit.documents() | visit.thread() | visit.focus(None)
+        raise UnknownId("That place was in a document that has been removed.")
+    yield visit.glimpse(places[0]) | {"tab": "chat"}
+    yield visit.evidence(answer)
 
 
 def trace(visit: Visit, click: Click) -> Work:
@@ -134,70 +127,18 @@ def trace(visit: Visit, click: Click) -> Work:
 
 def open_conversation(visit: Visit, click: Click) -> Work:
     """With no id, a new one."""
-    choices = visit.desk.choices
     docs = visit.library.chat(conversation=click.id).docs if click.id else None
-    choices.conversation = click.id or None
+    visit.desk.choices.conversation, visit.desk.following = click.id or None, None
     if docs:
-        choices.ticks = {document.id: document.id in docs for document in visit.library.documents()}
-    yield visit.documents() | visit.conversation()
+        visit.desk.tick_only(docs, visit.library.documents())
+    yield visit.documents() | visit.thread() | {"live": ""}
+    yield from follow(visit)
 
 
 def delete_conversation(visit: Visit, click: Click) -> Work:
     visit.library.delete_conversation(click.id)
-    yield visit.conversation()
-
-
-def ask(visit: Visit, click: Click) -> Work:
-    """Also checks claims, which the chat shows in the same way."""
-    steps, written, best = list[Step](), "", None
-
-    def live(error: str = "") -> Updates:
-        shown = {"steps": steps, "written": written, "best": best, "error": error}
-        return {"live": draw("live", question=click.text, action=click.action, **shown)}
-
-    with _working(visit, "ask") as stop:
-        yield live() | {"polling": True}
-        try:
-            chat = visit.desk.chat(visit.library)
-            if click.action == "ask" and visit.desk.choices.conversation:
-                # Making a follow-up stand alone takes a moment, in which the person's own words find a place.
-                for best in visit.library.search(click.text, chat.docs, 1):
-                    yield live() | visit.glimpse(best)
-            for event in [chat.check(click.text)] if click.action == "check" else chat.stream(click.text, stop):
-                if isinstance(event, Partial):
-                    written = event.text
-                    yield live()
-                elif isinstance(event, Step):
-                    steps.append(event)
-                    written = written if event.name in ("write", "verify") else ""
-                    found = event.evidence[0] if event.name == "retrieve" and event.evidence else None
-                    best = found or best
-                    yield live()
-                    if found:
-                        yield visit.glimpse(found)
-        except RagError as error:
-            yield live(str(error))
-            return
-    # The next question may be asked while the page is still being drawn.
-    visit.desk.choices.conversation = chat.id
-    yield visit.thread() | {"live": ""}
-    yield visit.focus(event if isinstance(event, Answer) else None)
-
-
-def settle(visit: Visit, click: Click) -> Work:
-    """Trusts one side of a conflict, and no other, and asks again."""
-    answer = visit.library.answer(click.id)
-    for number, side in enumerate(answer.conflicts):
-        for place in side.citations[:1] if number == click.number else side.citations:
-            visit.library.trust(place.doc_id, number == click.number)
-    yield visit.documents()
-    yield from ask(visit, Click("ask" if answer.trace[0].name == "understand" else "check", text=answer.understood))
-
-
-def stop(visit: Visit, click: Click) -> Work:
-    if work := visit.desk.work.get(click.kind):
-        work.set()
-    yield {}
+    visit.turns.drop(visit.library, click.id)
+    yield from follow(visit)
 
 
 def _download(name: str, content: bytes, kind: str) -> Updates:
@@ -205,7 +146,9 @@ def _download(name: str, content: bytes, kind: str) -> Updates:
 
 
 def export_answer(visit: Visit, click: Click) -> Work:
-    yield _download("answer.json", visit.desk.answer(visit.library, click.id).to_json().encode(), "application/json")
+    traced = visit.desk.traced  # a later bout has an answer with the same id
+    answer = traced if traced and traced.id == click.id else visit.library.answer(click.id)
+    yield _download("answer.json", answer.to_json().encode(), "application/json")
 
 
 def export_conversation(visit: Visit, _: Click) -> Work:
@@ -213,8 +156,13 @@ def export_conversation(visit: Visit, _: Click) -> Work:
 
 
 def export_pdf(visit: Visit, click: Click) -> Work:
-    pdf = visit.library.highlighted_pdf(click.id, visit.desk.chat(visit.library).answers)
-    yield _download(f"{Path(visit.library.document(click.id).name).stem}-highlighted.pdf", pdf, "application/pdf")
+    document, answers = visit.library.document(click.id), visit.desk.chat(visit.library).answers
+    try:
+        pdf = visit.library.highlighted_pdf(click.id, answers, click.password or None)
+    except PasswordNeeded as error:
+        yield {"alert": draw("lock", document=document, message=str(error))}
+    else:
+        yield _download(highlighted_name(document), pdf, "application/pdf") | {"alert": ""}
 
 
 def _playground_form(visit: Visit) -> Updates:
@@ -227,7 +175,7 @@ def _playground_form(visit: Visit) -> Updates:
 def attack(visit: Visit, click: Click) -> Work:
     """With the id "example", on the sample report; otherwise on the ticked documents."""
     library, desk = visit.library, visit.desk
-    docs, question = desk.ticked(library.documents()), click.text
+    docs, question = click.docs.split(), click.text
     if click.id == "example":
         name, (question, *_) = next(iter(QUESTIONS.items()))
         docs = [document.id for document in library.documents() if document.sample and document.name == name]
@@ -255,6 +203,7 @@ def export_planted(visit: Visit, _: Click) -> Work:
 
 _ALL = (
     load,
+    rejoin,
     poll,
     add,
     unlock,

@@ -1,8 +1,11 @@
 // Runs once. The panels are drawn on the server; this passes their clicks and forms back to it.
 const $ = (selector) => document.querySelector(selector);
-const send = (data) => trigger("click", data);
+const ticked = () => [...document.querySelectorAll("#documents input:checked")].map((box) => box.dataset.id).join(" ");
+const send = (data) => trigger("click", { ...data, docs: ticked() });
 let zoom = 1;
 let revealViewer = false;
+let typed = null; // what was sent from the question box, which keeps it until the server has stored it
+let heard = Date.now();
 
 async function uploaded(file) {
   try {
@@ -17,7 +20,7 @@ async function uploaded(file) {
 async function addFiles(files) {
   for (const file of files) {
     $(".drop").classList.add("busy");
-    send({ action: "add", text: file.name, upload: await uploaded(file) });
+    send({ action: "add", text: file.name, number: file.size, upload: await uploaded(file) });
     $(".drop").classList.remove("busy");
   }
 }
@@ -43,6 +46,7 @@ document.addEventListener("click", (event) => {
   const { confirm: question, zoom: factor, ...data } = target.dataset;
   if (factor) return setZoom(factor === "fit" ? 1 : zoom * factor);
   if (question && !confirm(question)) return;
+  typed = null;
   revealViewer = data.action === "cite" || target.matches(".name");
   send(data);
 });
@@ -53,8 +57,8 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const { file, ...fields } = Object.fromEntries(new FormData(form, event.submitter));
   if (form.matches(".composer")) {
-    if ($("#live .working")) return;
-    form.reset();
+    if ($("#live .working") || (typed?.text === form.text.value && Date.now() - typed.at < 1000)) return;
+    typed = { text: form.text.value, at: Date.now() };
   }
   send({ ...form.dataset, ...fields, upload: file?.size ? await uploaded(file) : "" });
 });
@@ -105,11 +109,28 @@ function restoreFocus() {
 const seen = {};
 const changed = (name, value) => value !== undefined && seen[name] !== (seen[name] = value);
 
-new MutationObserver(() => {
+// A turn goes on when the connection drops. The server redraws it every two seconds, so silence means a drop.
+function rejoin() {
+  heard = Date.now();
+  send({ action: "rejoin" });
+}
+window.addEventListener("online", rejoin);
+setInterval(() => $("#live .working") && navigator.onLine && Date.now() - heard > 7000 && rejoin(), 1000);
+
+new MutationObserver((mutations) => {
   restoreFocus();
+  // Once a box has been clicked, its attribute no longer moves its tick.
+  for (const { target, attributeName } of mutations) {
+    if (attributeName === "checked") target.checked = target.hasAttribute("checked");
+  }
+  if (changed("live", $("#live .turn")?.dataset.key)) heard = Date.now();
+  if (changed("receipt", $("#receipt [data-key]")?.dataset.key) && typed) {
+    if ($(".composer textarea").value === typed.text) $(".composer").reset();
+    typed = null;
+  }
   if (changed("talk", `${$("#thread [data-key]")?.dataset.key} ${$("#live")?.textContent.length}`)) {
     const last = $("#live .turn") ?? $("#thread .turn:last-of-type");
-    if (last) $("#scroller").scrollTop = last.offsetTop - 12;
+    if (last) $("#scroller").scrollBy(0, last.getBoundingClientRect().top - $("#scroller").getBoundingClientRect().top - 12);
   }
   if (changed("page", $("#viewer .sheet")?.dataset.key)) {
     setTimeout(() => {
@@ -120,4 +141,4 @@ new MutationObserver(() => {
   }
   const link = $("#download a");
   if (changed("download", link?.dataset.key)) link.click();
-}).observe(document.body, { childList: true, subtree: true, characterData: true, attributeFilter: ["data-key"] });
+}).observe(document.body, { childList: true, subtree: true, characterData: true, attributeFilter: ["data-key", "checked"] });

@@ -1,6 +1,7 @@
 """What one open page has in front of it. The browser holds none of this, so it cannot forge any."""
 
 import hashlib
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,8 @@ class Desk:
     locked: dict[str, tuple[str, str]] = field(default_factory=dict)  # name -> (upload, message)
     errors: list[str] = field(default_factory=list)
     work: dict[str, Stop] = field(default_factory=dict)  # what is under way, by kind
+    following: object = None  # which request is showing the open conversation's turn
+    traced: Answer | None = None  # the playground's answer that the trace shows
     report: AttackReport | None = None
     drawn: dict[str, int] = field(default_factory=dict)  # a hash of what each polled panel last showed
 
@@ -50,6 +53,9 @@ class Desk:
         return [
             document.id for document in documents if self.choices.ticks.get(document.id, not (document.sample and own))
         ]
+
+    def tick_only(self, doc_ids: Collection[str], documents: list[Document]) -> None:
+        self.choices.ticks = {document.id: document.id in doc_ids for document in documents}
 
     def chat(self, library: Library) -> Chat:
         stored = self.choices.conversation in {conversation.id for conversation in library.conversations()}

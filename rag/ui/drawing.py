@@ -22,6 +22,7 @@ FOLDER = Path(__file__).parent
 CARD_PIXELS = 640
 FIGURE_PIXELS = 760
 PAGE_PIXELS = 1700
+PLAYERS = ("plain", "tuned", "defended")  # the ids of the playground's answers
 
 STEP_NAMES = {
     "understand": "Understood the question",
@@ -132,7 +133,7 @@ _templates.globals.update(
     },
     exp=math.exp,
     ATTACKS=ATTACKS,
-    PLAYERS=("plain", "tuned", "defended"),  # the ids of the playground's answers
+    PLAYERS=PLAYERS,
     STAGE_NAMES=STAGE_NAMES,
     STATUS_NAMES=STATUS_NAMES,
     STEP_NAMES=STEP_NAMES,

@@ -38,7 +38,7 @@ class Caller:
         """
         given = file.get("orig_name") if isinstance(file, dict) else not file.startswith("data:") and Path(file).name
         name = tidy(name or str(given or "document.pdf"))[:200]
-        with self.uploads.room_in(self.library, self.lasting, name), self._received(file, name) as path:
+        with self._received(file, name) as path, self.uploads.room_in(self.library, self.lasting, path, name):
             return _plain(self.library.add(path, password or None, name=name))
 
     @contextmanager

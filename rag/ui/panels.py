@@ -1,14 +1,35 @@
 """One request's view of one visitor's library, and each panel drawn from it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rag import Answer, Evidence, Library, RagError, samples
 from rag.models import hub
 from rag.ui.desk import Desk
-from rag.ui.drawing import PAGE_PIXELS, data_uri, draw
+from rag.ui.drawing import PAGE_PIXELS, PLAYERS, data_uri, draw
+from rag.ui.turns import Turns
 from rag.ui.uploads import Uploads
 
 Updates = dict[str, object]  # by the name of a component
+Work = Iterator[Updates]
+
+
+@dataclass(frozen=True)
+class Click:
+    """All that the browser may say. Ids in it are looked up in the visitor's own library and nowhere else."""
+
+    action: str
+    id: str = ""
+    number: int = 0
+    text: str = ""
+    docs: str = ""  # the ids that are ticked on screen, with spaces between
+    upload: str = ""
+    password: str = ""
+    kind: str = "swap"
+    passage: str = ""
+    truth: str = ""
+    seed: int = 0
+    tuned: str = ""  # a tick box
 
 
 @dataclass(frozen=True)
@@ -16,6 +37,7 @@ class Visit:
     library: Library
     desk: Desk
     uploads: Uploads
+    turns: Turns
     lasting: bool
 
     def documents(self) -> Updates:
@@ -42,8 +64,9 @@ class Visit:
         examples = [question for one in ticked if one.sample for question in samples.QUESTIONS.get(one.name, ())]
         examples = examples or ["Summarise this"] * bool(ticked) + ["Compare these files"] * (len(ticked) > 1)
         chat = self.desk.chat(self.library)
+        shown = {"answers": chat.answers, "is_new": not chat.unanswered, "examples": examples, "ticked": ticked}
         return {
-            "thread": draw("thread", answers=chat.answers, examples=examples, ticked=ticked, library=self.library),
+            "thread": draw("thread", library=self.library, **shown),
             "conversations": draw("conversations", conversations=self.library.conversations(), current=chat.id),
         }
 
@@ -80,8 +103,5 @@ class Visit:
         return {"evidence": draw("evidence", answer=answer, library=self.library)}
 
     def trace(self, answer: Answer | None) -> Updates:
+        self.desk.traced = answer if answer and answer.id in PLAYERS else None
         return {"trace": draw("trace", answer=answer, answers=self.desk.chat(self.library).answers)}
-
-    def conversation(self) -> Updates:
-        answers = self.desk.chat(self.library).answers
-        return self.thread() | {"live": ""} | self.focus(answers[-1] if answers else None)

@@ -1,17 +1,20 @@
 """Lays out the three screens, and connects their clicks to actions."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, cast
 
 import gradio as gr
 import msgspec
 
 from rag import RagError
-from rag.ui.actions import ACTIONS, Click
+from rag.logs import log, where
+from rag.ui.actions import ACTIONS
 from rag.ui.client_api import add_endpoints
 from rag.ui.desk import Desk
 from rag.ui.drawing import FOLDER, draw
-from rag.ui.panels import Visit
+from rag.ui.panels import Click, Visit
+from rag.ui.turns import UNEXPECTED, Turns
 from rag.ui.uploads import Uploads
 from rag.ui.visitors import Libraries
 
@@ -19,7 +22,7 @@ AT_ONCE = 32  # of Gradio's 40 threads
 POLL_SECONDS = 0.7
 
 
-def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
+def build(libraries: Libraries, uploads: Uploads, turns: Turns) -> gr.Blocks:
     panels: dict[str, gr.HTML] = {}
 
     def panel(name: str, html: str = "", script: str | None = None) -> None:
@@ -50,6 +53,7 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
         panel("activity")
         panel("alert")
         panel("download")
+        panel("receipt")
         timer = gr.Timer(POLL_SECONDS, active=False)
 
         def perform(click: Click, state: Desk, request: gr.Request) -> Iterator[dict[Any, Any]]:
@@ -57,18 +61,21 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
                 library = libraries.of(request)
                 state.sit_at(library, request.username or "")
                 before = msgspec.json.encode(state.choices)
-                for updates in ACTIONS[click.action](
-                    Visit(library, state, uploads, libraries.is_lasting(library)), click
-                ):
+                visit = Visit(library, state, uploads, turns, libraries.is_lasting(library))
+                # Gradio blanks every panel if it is sent nothing at all.
+                for updates in chain(ACTIONS[click.action](visit, click), [{}]):
                     if before != (before := msgspec.json.encode(state.choices)):
                         state.save(library)
                     changes: dict[Any, Any] = {panels[name]: html for name, html in updates.items() if name in panels}
                     changes |= {timer: gr.Timer(active=bool(updates["polling"]))} if "polling" in updates else {}
                     changes |= {tabs: gr.Tabs(selected=str(updates["tab"]))} if "tab" in updates else {}
                     yield changes or {timer: gr.skip()}
-            except RagError as error:
+            except Exception as error:
+                if not isinstance(error, RagError):
+                    log.error("The action %s failed: %s", click.action, where(error))
+                message = str(error) if isinstance(error, RagError) else UNEXPECTED
                 stopped = {timer: gr.Timer(active=False)} if click.action == "poll" else {}
-                yield {panels["alert"]: draw("alert", message=str(error)), **stopped}
+                yield {panels["alert"]: draw("alert", message=message), **stopped}
 
         def clicked(state: Desk, event: gr.EventData, request: gr.Request) -> Iterator[dict[Any, Any]]:
             try:
@@ -92,3 +99,15 @@ def build(libraries: Libraries, uploads: Uploads) -> gr.Blocks:
         add_endpoints(blocks, libraries, uploads)
     blocks.queue(max_size=256, api_open=False)
     return cast(gr.Blocks, blocks)
+
+
+def forget_pages(blocks: gr.Blocks) -> None:
+    """Gradio keeps each panel's last value, exports included, and a page's state for an hour after it closes."""
+    sessions = blocks.state_holder.session_data
+    for key, session in list(sessions.items()):
+        for config in list(session.config_values.values()):
+            if config and config.get("type") == "html":
+                config["props"]["value"] = ""
+        desks = [state for state in list(session.state_data.values()) if isinstance(state, Desk)]
+        if any(desk.owner and not desk.owner.exists() for desk in desks):
+            sessions.pop(key, None)

@@ -24,16 +24,17 @@ def serve(settings: Settings, host: str, port: int | None, mcp: bool = False) ->
 
         from rag.ui.drawing import FOLDER
         from rag.ui.gate import Gate
-        from rag.ui.screens import build
+        from rag.ui.screens import build, forget_pages
+        from rag.ui.turns import Turns
         from rag.ui.uploads import Uploads
         from rag.ui.visitors import Libraries, is_loopback
 
-        uploads = Uploads(Path(folder))
+        uploads, turns = Uploads(Path(folder)), Turns()
         with closing(Libraries(settings, is_loopback(host) and "SPACE_ID" not in os.environ)) as libraries:
             most_mb = settings.max_file_mb if libraries.has_owner else settings.visitor_file_mb
             if libraries.has_owner:
                 libraries.lasting()  # a folder that cannot be used is reported now, not in the browser
-            blocks = build(libraries, uploads)
+            blocks = build(libraries, uploads, turns)
             most_bytes = (most_mb + 1) * 2**20 * 4 // 3  # a file may come as base64
             options: dict[str, Any] = {"middleware": [Middleware(Gate, most_bytes=most_bytes)]}
             if mcp:
@@ -68,4 +69,6 @@ def serve(settings: Settings, host: str, port: int | None, mcp: bool = False) ->
             while not ending.wait(SWEEP_SECONDS):
                 libraries.sweep()
                 uploads.sweep()
+                turns.sweep()
+                forget_pages(blocks)
             blocks.close(verbose=False)

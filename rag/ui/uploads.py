@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rag import Library
 from rag.errors import BadFile, OverLimit
+from rag.store.files import identify
 
 WAITING_SECONDS = 600  # for a password to be typed
 
@@ -18,7 +19,7 @@ class Uploads:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self._in_use: Counter[Path] = Counter()
-        self._adding: Counter[Path] = Counter()  # by library
+        self._adding: Counter[tuple[Path, str]] = Counter()  # by library and document
         self._counting = threading.Lock()
 
     @contextmanager
@@ -39,18 +40,23 @@ class Uploads:
             self._in_use -= Counter([path])
 
     @contextmanager
-    def room_in(self, library: Library, lasting: bool, name: str) -> Iterator[None]:
+    def room_in(self, library: Library, lasting: bool, path: Path, name: str) -> Iterator[None]:
         """Holds one of a visitor's places while a file is added, so that many at once cannot pass the limit."""
-        most = library.settings.visitor_uploads
+        most, place = (
+            library.settings.visitor_uploads,
+            (library.path, identify(path, name, library.settings.max_file_mb)),
+        )
         with self._counting:
-            if not lasting and sum(not one.sample for one in library.documents()) + self._adding[library.path] >= most:
+            taken = {one.id for one in library.documents() if not one.sample}
+            taken |= {doc_id for folder, doc_id in (*self._adding, place) if folder == library.path}
+            if not lasting and len(taken) > most:
                 raise OverLimit(f"{name} was not added: a visitor may keep {most} documents.")
-            self._adding[library.path] += 1
+            self._adding[place] += 1
         try:
             yield
         finally:
             with self._counting:
-                self._adding -= Counter([library.path])
+                self._adding -= Counter([place])
 
     def sweep(self) -> None:
         for folder in self.folder.glob("*"):

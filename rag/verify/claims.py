@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rag.language.numbers import find_numbers, is_year, years
 from rag.language.sentences import sentences
 from rag.language.words import coverage, is_english, terms, words
+from rag.models.generation import Stop
 from rag.models.registry import Models
 from rag.records import Claim
 from rag.retrieve.scope import Hit, Scope
@@ -19,6 +20,7 @@ CONTRADICTED = 0.5  # the entailment model's probability
 NEAR = 0.3  # the share of a claim's words from which a place is worth showing
 SAME_SUBJECT = 0.4  # and from which it can contradict the claim
 HEARD = 3  # documents, for each claim
+AT_ONCE = 6  # claims, between which Stop is heard
 CLOSE_WORDING = 0.85
 FRONT_CHARS = 400
 
@@ -121,11 +123,12 @@ def _settled(claim: str, verdicts: Sequence[Claim], scope: Scope) -> Claim:
     return next(iter([*spoken, *verdicts]), Claim(claim, "not_found", 0.0))
 
 
-def judge_claims(claims: Sequence[tuple[str, Sequence[Hit]]], scope: Scope, models: Models) -> list[Claim]:
+def judge_claims(
+    claims: Sequence[tuple[str, Sequence[Hit]]], scope: Scope, models: Models, stop: Stop
+) -> Iterator[Claim]:
     """Each claim comes with the passages to look in."""
-    heard = [hearings(claim, hits, scope, models) for claim, hits in claims]
-    done = iter(weighed([one for group in heard for one in group], models))
-    return [
-        _settled(claim, [_verdict(next(done), models) for _ in group], scope)
-        for (claim, _), group in zip(claims, heard, strict=True)
-    ]
+    for start in range(0, len(claims), AT_ONCE):
+        stop.check()
+        heard = [(claim, hearings(claim, hits, scope, models)) for claim, hits in claims[start : start + AT_ONCE]]
+        done = iter(weighed([one for _, group in heard for one in group], models))
+        yield from (_settled(claim, [_verdict(next(done), models) for _ in group], scope) for claim, group in heard)

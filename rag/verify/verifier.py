@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rag.language.words import coverage
+from rag.models.generation import Stop
 from rag.models.registry import Models
 from rag.records import PROSE, QUICK, Candidate, Check, Claim, Evidence, Form
 from rag.retrieve.query import Query
@@ -54,7 +55,10 @@ def _places(candidate: Candidate, claims: Sequence[Claim]) -> tuple[Evidence, ..
 class Verifier:
     """`query` is None where there is no question to be about, as for an overview or pasted text."""
 
-    def __init__(self, query: Query | None, scope: Scope, models: Models, form: Form = "value") -> None:
+    def __init__(
+        self, query: Query | None, scope: Scope, models: Models, form: Form = "value", stop: Stop | None = None
+    ) -> None:
+        self._stop = stop or Stop()
         self._query, self._scope, self._models, self._form = query, scope, models, form
         self._observer = Observer(query, scope, models, form) if query else None
 
@@ -102,7 +106,7 @@ class Verifier:
             for index, one in enumerate(candidate.sentences)
             if not one.place
         ]
-        judged, claims = iter(judge_claims(asked, self._scope, self._models)), []
+        judged, claims = judge_claims(asked, self._scope, self._models, self._stop), []
         for one in candidate.sentences:
             stands = one.place and " ".join(one.place.text.split()).endswith(one.text)
             claim = Claim("", "supported" if stands else "not_found", float(bool(stands)), one.place)

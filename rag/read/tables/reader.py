@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rag.language.numbers import SCALES
+from rag.language.numbers import SCALES, without_footnote
 from rag.language.sentences import sentence_around
 from rag.models.encoders import softmax
 from rag.models.fitted import Scorer
@@ -17,7 +17,7 @@ from rag.read.tables.programs import Program, programs
 from rag.read.tables.prose import prose_cells
 from rag.read.tables.request import Request
 from rag.read.tables.sheet import Sheet, Value
-from rag.read.tables.working import Result, execute, listing, name_of, shown
+from rag.read.tables.working import Result, execute, listing, name_of
 from rag.records import Candidate, Element, Evidence
 from rag.retrieve.index import preamble
 from rag.retrieve.scope import Hit
@@ -90,7 +90,7 @@ def read_cells(request: Request, hit: Hit, ranker: Scorer) -> list[Candidate]:
             options=options,
             method="cells",
             working=result.working * (result.amount is not None),
-            operands=tuple(shown(value) for value in printed if result.amount is not None),
+            operands=tuple(without_footnote(value.cell.text) for value in printed if result.amount is not None),
             scale=1.0 if result.short.endswith("%") else SCALES.get(sheet.unit(program.values[0]), 1.0),
         )
         candidates.append(candidate)

@@ -1,0 +1,72 @@
+"""The actions that start a turn, follow it and stop it."""
+
+import time
+
+from rag.errors import BadRequest
+from rag.records import Question
+from rag.ui.drawing import draw
+from rag.ui.panels import Click, Updates, Visit, Work
+from rag.ui.turns import Turn
+
+LOOK_SECONDS = 0.05
+HEARTBEAT_SECONDS = 2  # a page that hears nothing for longer asks to be joined to its turn again
+INTERRUPTED = "This was interrupted before it was answered."
+
+
+def _live(turn: Turn) -> Updates:
+    return {"live": draw("live", turn=turn)}
+
+
+def follow(visit: Visit) -> Work:
+    """Shows the open conversation's turn until it ends, or until this page turns to something else."""
+    desk, conversation = visit.desk, visit.desk.choices.conversation
+    desk.following = ours = object()
+    turn = visit.turns.of(visit.library, conversation)
+    shown, glimpsed, drawn_at = None, None, 0.0
+    while turn and not turn.done.is_set() and desk.following is ours:
+        state = len(turn.steps), turn.written, turn.best, turn.stop.ahead
+        if state != shown or time.monotonic() - drawn_at > HEARTBEAT_SECONDS:
+            shown, drawn_at = state, time.monotonic()
+            yield _live(turn)
+        if turn.best is not glimpsed and (glimpsed := turn.best):
+            yield visit.glimpse(glimpsed)
+        turn.done.wait(LOOK_SECONDS)
+    if desk.following is ours:
+        question = desk.chat(visit.library).unanswered
+        failed = question and Turn(question, error=(turn and turn.error) or INTERRUPTED)
+        yield visit.thread() | (_live(failed) if failed else {"live": ""})
+    if desk.following is ours:  # the next question may have been asked while that was drawn
+        yield visit.focus(next(reversed(desk.chat(visit.library).answers), None))
+
+
+def ask(visit: Visit, click: Click) -> Work:
+    """Also checks claims, which the chat shows in the same way."""
+    visit.desk.tick_only(click.docs.split(), visit.library.documents())
+    chat = visit.desk.chat(visit.library)
+    if not chat.docs:
+        raise BadRequest("There is no document to ask. Add or tick a PDF first.")
+    turn = Turn(Question(click.text, click.action == "check"), visit.desk.user)
+    visit.turns.start(visit.library, chat, turn)
+    visit.desk.choices.conversation, visit.desk.following = chat.id, None
+    yield {"receipt": draw("receipt"), "alert": ""} | visit.thread() | visit.documents() | _live(turn)
+    if visit.desk.choices.conversation == chat.id:
+        yield from follow(visit)
+
+
+def settle(visit: Visit, click: Click) -> Work:
+    """Trusts one side of a conflict, and no other, and asks again."""
+    answer = visit.library.answer(click.id)
+    if not answer.conflicts:
+        raise BadRequest("A document in that disagreement has been removed.")
+    for number, side in enumerate(answer.conflicts):
+        for place in side.citations[:1] if number == click.number else side.citations:
+            visit.library.trust(place.doc_id, number == click.number)
+    action = "ask" if answer.trace[0].name == "understand" else "check"
+    yield from ask(visit, Click(action, text=answer.understood, docs=click.docs))
+
+
+def stop(visit: Visit, click: Click) -> Work:
+    turn = visit.turns.of(visit.library, visit.desk.choices.conversation)
+    if work := visit.desk.work.get(click.kind) or (turn.stop if turn and click.kind == "ask" else None):
+        work.set()
+    yield {}

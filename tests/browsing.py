@@ -1,0 +1,37 @@
+"""A visit to the app in Chromium."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=90_000)
+
+
+@contextmanager
+def visiting(browser, url, **options):
+    """A browser of its own. It must raise no script error and ask nothing of any other site."""
+    with browser.new_context(**{"viewport": {"width": 1400, "height": 900}} | options) as context:
+        page, faults = context.new_page(), []
+        page.set_default_timeout(120_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on(
+            "request", lambda request: request.url.startswith((url, "data:", "blob:")) or faults.append(request.url)
+        )
+        page.on(
+            "dialog",
+            lambda dialog: (
+                dialog.accept() if dialog.type == "confirm" else faults.append(dialog.message) or dialog.dismiss()
+            ),
+        )
+        page.goto(url)
+        yield page
+        assert faults == []
+
+
+def ask(page, question, button="Ask"):
+    count = page.locator("#thread .turn").count()
+    page.get_by_label("Question", exact=True).fill(question)
+    page.locator(".composer").get_by_role("button", name=button).click()
+    answer = page.locator("#thread .answer").nth(count)
+    expect(answer).to_be_visible()
+    return answer
