@@ -34,14 +34,17 @@ def public_cases(sets: Path) -> list[Case]:
     return cases
 
 
-def everyday_cases(data: Path) -> list[Case]:
-    """Every third shared PDF is held out."""
+def everyday_cases(data: Path) -> tuple[list[Case], list[Case]]:
+    """Those for the quick readers alone, and those for the writer too. Every third shared PDF is held out."""
     documents = data / "mmlongbench/documents"
     shared = read_cases(data / "everyday/questions.jsonl", documents=documents)
     held_out = list(dict.fromkeys(case.docs for case in shared))[2::3]
+    shared = [case for case in shared if case.docs not in held_out and "overview" not in case.tags]
     own = read_cases(Path(__file__).with_name("everyday-tuning.jsonl"), documents=documents)
-    cases = [case for case in shared if case.docs not in held_out] + own
-    return [case for case in cases if not {"overview", "followup"}.intersection(case.tags)]
+    written = [case for case in own if not {"overview", "followup"}.intersection(case.tags)]
+    written += [case for case in shared if "yesno" in case.tags]
+    written += [case for case in shared if {"explain", "list"}.intersection(case.tags)][::2]
+    return [case for case in (*shared, *own) if case not in written and "overview" not in case.tags], written
 
 
 def fit(choices: dict[str, list[Choice]]) -> None:
@@ -53,10 +56,10 @@ def fit(choices: dict[str, list[Choice]]) -> None:
 
 
 def main(data: Path, sets: Path, library_folder: Path) -> None:
+    quick, written = everyday_cases(data)
     choices: dict[str, list[Choice]] = defaultdict(list)
     with Library(library_folder) as library:
-        public = marked_readings(library, public_cases(sets))
-        for marked in public, marked_readings(library, everyday_cases(data), written=True):
+        for marked in marked_readings(library, public_cases(sets) + quick), marked_readings(library, written, True):
             for name, labelled in marked.items():
                 choices[name] += labelled
     fit(choices)

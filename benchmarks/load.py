@@ -1,5 +1,6 @@
 """Ten visitors asking while one uploads, against a server that this starts on loopback."""
 
+import hashlib
 import json
 import sys
 import tempfile
@@ -43,6 +44,7 @@ class Visitor:
     def add(self, pdf: bytes) -> None:
         [path] = self._http.post("/gradio_api/upload", files={"files": (f"{uuid.uuid4().hex}.pdf", pdf)}).json()
         self.click(action="add", text="mine.pdf", upload=path)
+        self.doc_id = hashlib.sha256(pdf).hexdigest()[:16]
 
 
 def main(sources: list[Path], questions: int = 500) -> None:
@@ -68,7 +70,9 @@ def main(sources: list[Path], questions: int = 500) -> None:
                     if turn % 10 == 0:
                         visitors[number].click(action="open_conversation")
                     began = time.perf_counter()
-                    reply = visitors[number].click(action="ask", text="How long is the north pier?")
+                    reply = visitors[number].click(
+                        action="ask", text="How long is the north pier?", docs=visitors[number].doc_id
+                    )
                     times.append(time.perf_counter() - began)
                     assert [other for other in range(VISITORS) if f"{7100 + other} metres" in reply] == [number], reply
                 return times

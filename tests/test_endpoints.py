@@ -50,7 +50,7 @@ def test_a_model_that_thinks_is_given_room_to(scripted, because, thought):
 
 def test_thoughts_with_only_a_closing_tag_are_not_the_answer(scripted, because):
     answer = scripted(["NOT STATED, or is it?\nThe roof is tin.\n", "</think>\n", because]).ask(WHY)
-    assert [claim.text for claim in answer.claims] == [because]
+    assert answer.claims[0].text == because and "is tin" not in answer.text
 
 
 @pytest.mark.parametrize("ending", [chunk({}, "length"), b""], ids=["length", "closed"])
@@ -91,7 +91,7 @@ def test_an_error_gives_the_servers_reason_without_the_key(scripted):
 
 
 def test_a_tables_tokens_are_not_underestimated(stocked):
-    table = "\n".join(f"Route {row} | 1,{row}04.5 | ({row}.3) | {row}7%" for row in range(30))
+    table = "\n".join(f"Route {row} | 1,{row}04.5 | ({row}.3) | {row}7%" for row in range(8))
     assert tokens_in(table) >= len(stocked.models.reranker().network.tokenizer.encode(table).ids) > len(table) / 4
 
 

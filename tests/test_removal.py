@@ -96,7 +96,9 @@ def test_the_highlighted_copy_of_a_locked_pdf_is_locked(library, tmp_path):
         library.highlighted_pdf(doc.id, answers)
     copy = pymupdf.open(stream=library.highlighted_pdf(doc.id, answers, "neap"))
     assert copy.needs_pass and copy.authenticate("neap")
-    assert [note.info["content"] for note in copy[0].annots()] == ["How long is the pier?\nVerified: 412 metres"]
+    assert [note.info["content"] for note in copy[0].annots()] == [
+        f"How long is the pier?\n{answers[0].status.title()}: 412 metres"
+    ]
 
 
 def test_a_conflict_is_exported_as_one(library, add_html):

@@ -1,5 +1,6 @@
 """In Chromium: a turn belongs to its conversation, whatever becomes of the page that asked it."""
 
+import shutil
 import threading
 
 import pytest
@@ -90,8 +91,11 @@ def test_a_question_that_is_refused_stopped_or_never_sent_is_not_lost(browser, a
         page.keyboard.press("Enter")
         page.wait_for_timeout(1200)
         expect(box).to_have_value("When was the company founded?")
-        page.context.set_offline(False)
-        page.keyboard.press("Enter")
+        with page.expect_event("load"):  # Gradio reloads the page
+            page.context.set_offline(False)
+        expect(page.locator(".document.ready")).to_have_count(3)
+        expect(box).to_have_value("When was the company founded?")
+        box.press("Enter")
         expect(page.locator("#thread .answer")).to_contain_text("1968")
 
 
@@ -119,7 +123,8 @@ def test_what_is_ticked_is_what_is_asked_and_a_removed_citation_is_a_message(bro
         expect(page.locator(".document")).to_have_count(2)
 
 
-def test_a_question_outlasts_a_restart(browser, tmp_path, scripted_model):
+def test_a_question_outlasts_a_restart(browser, tmp_path, scripted_model, indexed_samples):
+    shutil.copytree(indexed_samples, tmp_path / "library")
     model, replies, _ = scripted_model
     writer = {"PAGEWITNESS_LIGHT": "0", "PAGEWITNESS_ENDPOINT": model, "PAGEWITNESS_CHAT_MODEL": "scripted"}
     with serving(tmp_path, **writer) as url, visiting(browser, url) as page:

@@ -62,7 +62,7 @@ class Endpoint:
             is_spent = ending == "length" and (thought or "think>" in written or not without_thoughts(written))
             return ending not in (None, "length", "content_filter"), is_spent
 
-        def fetch(_: Stop) -> Iterator[str]:
+        def fetch(abandoned: Stop) -> Iterator[str]:
             try:
                 had_room = self._thinks
                 is_whole, is_spent = yield from attempt()
@@ -71,6 +71,7 @@ class Endpoint:
                     yield "</think>"  # which voids all before it
                     is_whole, is_spent = yield from attempt()
             except Exception as error:  # from the client, its transport or its JSON parser
+                abandoned.check()
                 log.warning("The endpoint failed: %s %s", type(error).__name__, getattr(error, "status_code", ""))
                 raise self._explained(error) from None
             if not is_whole:

@@ -11,7 +11,7 @@ import pymupdf
 
 from rag.errors import OverLimit
 from rag.language.words import fold
-from rag.records import Box
+from rag.records import Box, enclose
 
 RawLine = dict[str, Any]  # as in PyMuPDF's "rawdict"
 
@@ -69,13 +69,12 @@ def _respelled(printed: list[RawLine], replaced: list[RawLine]) -> tuple[list[Ra
 
 def _spaced_like(printed: RawLine, line: RawLine) -> RawLine:
     """MuPDF guesses at a space after letters that have no glyph of their own."""
-    gaps = [char["bbox"] for char in _chars([printed]) if char["c"] == " "]
-
-    def is_guessed(char: dict[str, Any]) -> bool:
-        return char["c"] == " " and not any(abs(char["bbox"][2] - gap[2]) < 2 for gap in gaps)
-
+    gaps = [char["bbox"][2] for char in _chars([printed]) if char["c"] == " "]
+    for before, char in pairwise(_chars([line])):
+        if char["c"] == " " and not any(abs(char["bbox"][2] - gap) < 2 for gap in gaps):
+            before["bbox"], char["c"] = enclose([before["bbox"], char["bbox"]]), ""
     for span in line["spans"]:
-        span["chars"] = [char for char in span["chars"] if not is_guessed(char)]
+        span["chars"] = [char for char in span["chars"] if char["c"]]
     return line | {"spans": [span for span in line["spans"] if span["chars"]]}
 
 

@@ -91,7 +91,8 @@ def _candidate(hit: Hit, span: Span, shift: int, query: Query) -> Candidate | No
     start, end = whole_words(text, span.start + shift, span.end + shift)
     short = bare(" ".join(text[start:end].replace(" | ", " ").split()), query.text)
     short = without_raised_marks(short)
-    if not any(map(str.isalnum, short)):
+    is_jumble = hit.element.kind == "figure" and len(re.findall(r"\d\W*[|\n]", text[start:end])) > 2
+    if is_jumble or not any(map(str.isalnum, short)):
         return None
     first, last = sentence_around(text, start, end)
     citation = hit.quote(first, last)

@@ -57,7 +57,7 @@ class Job:
                 if progress.unread:
                     self._make_vectors(self._read_pictures(progress))
         except Exception as error:  # handed to whoever waits for this job
-            if not isinstance(error, Stopped | UnknownId):
+            if not isinstance(error, Stopped | UnknownId) and threading.main_thread().is_alive():
                 log.error("Indexing of %s failed: %s", self.document.id, where(error))
             self.stage, self.error = "failed", error
         finally:

@@ -110,12 +110,15 @@ const seen = {};
 const changed = (name, value) => value !== undefined && seen[name] !== (seen[name] = value);
 
 // A turn goes on when the connection drops. The server redraws it every two seconds, so silence means a drop.
-function rejoin() {
+setInterval(() => {
+  if (!$("#live .working") || !navigator.onLine || Date.now() - heard < 7000) return;
   heard = Date.now();
   send({ action: "rejoin" });
-}
-window.addEventListener("online", rejoin);
-setInterval(() => $("#live .working") && navigator.onLine && Date.now() - heard > 7000 && rejoin(), 1000);
+}, 1000);
+
+// Gradio reloads the page when a lost connection comes back. What is in the question box outlasts that.
+document.addEventListener("input", ({ target }) => target.matches(".composer textarea") && (sessionStorage.draft = target.value));
+document.addEventListener("reset", () => sessionStorage.removeItem("draft"));
 
 new MutationObserver((mutations) => {
   restoreFocus();
@@ -123,6 +126,7 @@ new MutationObserver((mutations) => {
   for (const { target, attributeName } of mutations) {
     if (attributeName === "checked") target.checked = target.hasAttribute("checked");
   }
+  if (changed("box", $(".composer textarea") ?? undefined)) $(".composer textarea").value ||= sessionStorage.draft ?? "";
   if (changed("live", $("#live .turn")?.dataset.key)) heard = Date.now();
   if (changed("receipt", $("#receipt [data-key]")?.dataset.key) && typed) {
     if ($(".composer textarea").value === typed.text) $(".composer").reset();
