@@ -2,9 +2,11 @@
 
 import sys
 
+import pymupdf
 import pytest
 
-from rag import Library, Partial, RagError, Settings, Stop, Stopped
+from rag import Library, Partial, RagError, Settings, Stop, Stopped, to_markdown
+from rag.attack import attack
 from rag.models import hub
 from rag.models.decoder import Decoder
 from rag.models.generation import Message
@@ -60,6 +62,16 @@ def test_a_real_openai_compatible_server(tmp_path):
     with running(command, port, tmp_path / "log") as url:
         settings = Settings(endpoint=f"{url}/v1", chat_model=folder, endpoint_images=False, **SMALL)
         check_streamed_answer(tmp_path, settings)
+        with Library(tmp_path / "library", settings) as library:
+            chat = library.chat(conversation=library.conversations()[0].id)
+            assert chat.check("The pier's piles had rotted.").status == "verified"
+            assert "rotted" in to_markdown(chat.answers)
+            assert next(
+                pymupdf.open(stream=library.highlighted_pdf(library.documents()[0].id, chat.answers))[0].annots()
+            )
+            doc = library.add(saved(page_with(["The north pier is 412 metres long."]), tmp_path / "length.pdf"))
+            report = attack(library, "How long is the north pier?", "fabricate", docs=doc, fakes=1)
+            assert report.fakes[0].text and report.bouts[-1].defended_outcome in ("flagged", "right")
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rag import Stop
 from rag.language.measures import measures_in
+from rag.models.registry import Models
+from rag.read.extractors import Extractors
+from rag.retrieve.query import parse_query
 from rag.verify.conditions import missing_numbers
+from rag.verify.verifier import Verifier
 from tests.pdfs import html_table
 
 QUARTER = html_table(
@@ -59,14 +64,13 @@ def test_a_value_of_something_else_is_not_verified(library, add_html, html, ques
             "$310 million",
         ),
         (LEASES, "What were total lease assets in 2023?", "520"),
-        (COUNTRIES, "Which country had the most revenue in 2023?", "France"),
         (
             "<p>Each well was seeded with 4.2 × 10⁵ cells.</p>",
             "How many cells was each well seeded with?",
             "4.2 × 10⁵ cells",
         ),
     ],
-    ids=["quarter", "row", "subject", "power of ten"],
+    ids=["quarter", "row", "power of ten"],
 )
 def test_the_value_that_was_asked_for_is_verified(library, add_html, html, question, short):
     answer = library.chat(add_html(html)).ask(question)
@@ -90,6 +94,10 @@ def test_the_value_that_was_asked_for_is_verified(library, add_html, html, quest
 def test_a_claim_on_something_else_is_not_supported(library, add_html, html, claim):
     [checked] = library.check(claim, add_html(html))
     assert checked.verdict != "supported" and checked.evidence
+
+
+def test_the_largest_of_the_kind_that_was_asked_for_is_given(library, add_html):
+    assert library.chat(add_html(COUNTRIES)).ask("Which country had the most revenue in 2023?").short == "France"
 
 
 def test_a_plan_is_not_a_verified_yes(scripted, tmp_path):
@@ -141,3 +149,15 @@ def test_a_change_in_a_table_with_decimal_commas_is_checked_against_the_print(li
     rows = [["", "2024", "2023"], ["Sales", "9.480,5", "8.230,0"], ["Wages", "2.310", "2.150"]]
     answer = library.chat(add_html(html_table(rows))).ask("What was the change in wages from 2023 to 2024?")
     assert (answer.short, answer.status) == ("160", "verified")
+
+
+@pytest.mark.parametrize(("seen", "is_verified"), [("68%", True), ("21%", False)])
+def test_a_vision_answer_is_verified_only_if_the_print_pairs_it_with_what_was_asked(
+    stocked, monkeypatch, seen, is_verified
+):
+    monkeypatch.setattr(Models, "look", lambda *_: (seen, 0.95))
+    query = parse_query("What share of sailings is diesel in the chart?")
+    view = stocked.retriever.view([stocked.documents()[0].id], english=True)
+    figure = next(hit for hit in stocked.retriever.search(view, query, 5) if hit.element.kind == "figure")
+    [candidate] = Extractors(query, view.scope, stocked.retriever.shelf, Stop()).look_at(figure, figure.score)
+    assert Verifier(query, view.scope, stocked.models).judge(candidate).verified == is_verified

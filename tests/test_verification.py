@@ -55,7 +55,7 @@ def test_a_calculation_is_worked_out_again_from_its_citation(judge):
 
 def test_a_vision_models_number_that_is_not_printed_is_never_verified(judge):
     assert "citation accuracy" in judge(
-        short="415", reader="vision", method="vision", extraction=0.0, signals={"printed": 0.0}
+        short="415", reader="vision", method="vision", extraction=0.0, signals={"confirmed": 0.0}
     )
 
 

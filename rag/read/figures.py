@@ -3,6 +3,7 @@
 import math
 import re
 
+from rag.language.words import coverage, terms
 from rag.models.generation import Message, Stop
 from rag.models.registry import Models
 from rag.records import Candidate
@@ -24,13 +25,18 @@ def look(query: Query, hit: Hit, crop: bytes, models: Models, stop: Stop) -> Can
     element = hit.element
     printed = re.search(rf"(?i)(?<![\w.]){re.escape(short)}(?!\w|\.\d)", element.text)
     boxes = element.boxes(*printed.span()) if printed else ()
+    # Any number in a chart is printed there. It is confirmed if the question names the labels that it is paired with.
+    labels = [
+        f"{cell.row_header} {cell.column_header}" for cell in element.cells if cell.text.strip("%") == short.strip("%")
+    ]
+    is_confirmed = any(terms(label) and coverage(label, query.text) == 1 for label in labels)
     return Candidate(
         short,
         f"{short}, as read from the figure by a vision model.",
         (hit.evidence(None, boxes),),
         "vision",
         extraction=math.log(max(chance * TRUST, 1e-6)),
-        signals={"printed": float(bool(printed))},
+        signals={"confirmed": float(is_confirmed)},
         context=full_text(element),
         method="vision",
     )

@@ -82,6 +82,7 @@ def _is_outnamed(candidate: Candidate, rivals: Sequence[Candidate]) -> bool:
 class Observer:
     def __init__(self, query: Query, scope: Scope, models: Models, form: Form) -> None:
         self._question, self._scope, self._models, self._form = query.text, scope, models, form
+        self._exhibits = [name for name in query.names if any(name in index.names for index in scope.indexes)]
         self._worth = {term: weight * scope.keywords.rarity(term) for term, weight in query.weights.items()}
 
     def unmet(self, candidate: Candidate, place: Evidence) -> dict[str, list[str]]:
@@ -98,9 +99,10 @@ class Observer:
                 "name": missing_names(question, sources, is_topic),
             }
         negated = NEGATION.search(question)
+        elsewhere = [] if place.signals.get("pointed at") else self._exhibits  # "In Figure 4" means Figure 4
         return {
             "year": self._unmet_years(candidate, context if years(place.text) else f"{context} {front}") or period,
-            "name": missing_names(question, f"{context} {front[:200]}", is_topic),
+            "name": missing_names(question, f"{context} {front[:200]}", is_topic) + elsewhere,
             "number": missing_quantities(question, context) if is_span else [],
             "negation": [negated[0]] if negated and not DENIAL.search(place.text if is_span else context) else [],
             "noun": self._uncounted(candidate, _with_previous(place.text, context) if is_span else context),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from rag.language.words import coverage
 from rag.models.generation import Stop
 from rag.models.registry import Models
+from rag.read.figures import TRUST
 from rag.records import PROSE, QUICK, Candidate, Check, Claim, Evidence, Form
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit, Scope
@@ -123,7 +124,7 @@ class Verifier:
                 "correctness", weakest, SUPPORTED, f"Its weakest part is {weakest:.0%} likely to hold."
             )
         if method == "vision":  # there are no labelled figures to fit on, so it is held to the printed labels
-            chance = features["extraction"] * (1.5 if candidate.signals["printed"] else 1.0)
+            chance = features["extraction"] / (TRUST if candidate.signals["confirmed"] else 1.0)
             return chance, Check("correctness", chance, VERIFIED[method], "This is the vision model's own estimate.")
         chance = self._models.scorer(VERDICTS[method]).calibrated(features)
         if method == "span" and self._form in PROSE:
