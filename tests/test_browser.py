@@ -148,7 +148,7 @@ def test_clarify_check_trace_exports_and_conversations(browser, public):
     with visiting(browser, public) as page:
         expect(page.locator(".document.ready")).to_have_count(3)
         ask(page, "What was freight?").get_by_role("button", name="2022").click()
-        expect(page.locator(".answer .value")).to_have_text("11.8")
+        expect(page.locator(".answer .value")).to_have_text("11.8 million")
         expect(ask(page, "Show me the architecture diagram").locator(".figure img")).to_be_visible()
         checked = ask(page, "The company was founded in 1968. Storms cancelled 350 sailings.", "Check as a claim")
         expect(checked.locator(".claim.contradicted")).to_have_text("Storms cancelled 350 sailings.")

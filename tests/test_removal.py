@@ -35,7 +35,7 @@ for number in range(3):
 
 def test_vector_stores_that_may_hold_text_are_made_again(stocked):
     stocked.close()
-    (stocked.path / "chroma/written-apart").unlink()
+    (stocked.path / "chroma.clean").unlink()
     next(stocked.path.rglob("length.bin")).write_bytes(b"SECRETWORD")
     with Library(stocked.path) as library:
         assert b"SECRETWORD" not in on_disk(library.path)

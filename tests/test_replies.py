@@ -259,3 +259,8 @@ def test_questions_are_answered_while_the_writer_is_fetched_and_a_failure_is_nam
 
 def test_light_mode_wins_over_a_named_writer(scripted_model):
     assert Models(Settings(light=True, chat_model="scripted", endpoint=scripted_model[0])).writer() is None
+
+
+def test_a_reply_that_opens_with_yes_has_that_as_its_value(scripted):
+    answer = scripted("Yes, the Guillemot carries 240 passengers and 32 cars.").ask("guillemot room for my van")
+    assert scripted.requests and answer.short == "Yes"

@@ -161,3 +161,8 @@ def test_a_vision_answer_is_verified_only_if_the_print_pairs_it_with_what_was_as
     figure = next(hit for hit in stocked.retriever.search(view, query, 5) if hit.element.kind == "figure")
     [candidate] = Extractors(query, view.scope, stocked.retriever.shelf, Stop()).look_at(figure, figure.score)
     assert Verifier(query, view.scope, stocked.models).judge(candidate).verified == is_verified
+
+
+def test_a_total_under_another_name_is_not_added_to_its_parts(library, add_html):
+    rows = [["Revenue", "2023"], ["France", "400"], ["Spain", "120"], ["Italy", "90"], ["Consolidated", "610"]]
+    assert library.chat(add_html(html_table(rows))).ask("What was the sum of revenue in 2023?").short != "1,220"

@@ -77,6 +77,7 @@ def make_plan(turn: str, history: Sequence[Answer], retriever: Retriever, view: 
     if in_doubt:
         query = query.also(history[-1].understood, EARLIER_WEIGHT)
     form = _form_of(query, view, models, ("value", "calculation", "yes or no") if only_cited else ())
+    form = "explanation" if form == "overview" and leans and not is_of_whole else form  # it is about the last answer
     earlier = f"Earlier question: {history[-1].understood}\nIts answer: {history[-1].text[:300]}" if in_doubt else ""
     subject = tuple(subject_of(query.text, form))
     plan = Plan(turn, understood, query, form, subject, earlier=earlier)

@@ -115,7 +115,7 @@ class Writer:
         if said and _declines(said[0].text):
             return None
         said = [one for one in said if not _declines(one.text)]
-        if brief.form == "yes or no":
+        if brief.form == "yes or no" or (brief.form == "value" and said and said[0].text.startswith(("Yes,", "No,"))):
             short, said = _yes_or_no(said)
         else:
             short = worked.short if worked else self._short(prose, said, brief)

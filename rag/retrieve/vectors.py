@@ -28,7 +28,6 @@ from rag.models.network import Floats
 from rag.processes import worker_process
 
 BATCH = 2000
-CLEAN = "written-apart"  # stores from before this mark may hold other documents' text, and are made again
 # Vectors are compared exactly, in NumPy, so Chroma's own graph is kept as cheap as it can be.
 _NO_GRAPH: Any = {"hnsw": {"ef_construction": 4, "max_neighbors": 2}}
 
@@ -79,10 +78,9 @@ class VectorCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = FileLock(folder.with_suffix(".lock"))
-        if not (folder / CLEAN).exists():
+        if not (mark := folder.with_suffix(".clean")).exists():  # older stores may hold other documents' text
             self.keep_only(())
-            folder.mkdir(exist_ok=True)
-            (folder / CLEAN).touch()
+            mark.touch()
 
     def _call(self, doc_id: str, space: str, keys: Sequence[str] = (), vectors: Floats | None = None) -> Any:
         with self._lock:

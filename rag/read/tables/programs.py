@@ -70,7 +70,7 @@ def _along(sheet: Sheet, line: list[Value], likely: Sequence[Label], across: boo
             continue
         wanted: list[tuple[Operation, bool]] = [
             ("average", request.wants("average")),
-            ("sum", request.wants("sum", "total")),
+            ("sum", request.wants("sum", "total") and not _ends_in_its_total(measured)),
             ("largest", request.wants("most") and not request.bound),
             ("smallest", request.wants("least") and not request.bound),
             ("which largest", request.wants("most") and not request.bound),
@@ -79,6 +79,11 @@ def _along(sheet: Sheet, line: list[Value], likely: Sequence[Label], across: boo
             ("count pass", bool(request.bound) and request.wants("count")),
         ]
         yield from (Program(operation, measured, whole) for operation, asked in wanted if asked)
+
+
+def _ends_in_its_total(values: Sequence[Value]) -> bool:
+    """A total need not be called one: "Consolidated", "Group"."""
+    return len(values) > 3 and abs(sum(value.amount for value in values[:-1]) - values[-1].amount) < 1e-6
 
 
 def _pairwise(sheet: Sheet, first: Value, second: Value) -> Iterator[Program]:
