@@ -3,9 +3,9 @@
 import logging
 import os
 import shutil
-import signal
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -17,7 +17,7 @@ from rag.models import hub, network
 from rag.pdf import workers
 from rag.records import Element
 from rag.retrieve.indexing import Job
-from tests.conftest import PAPER, REPORT
+from tests.conftest import PAPER, REPORT, SMALLEST_WRITER
 from tests.pdfs import FILLER, page_with, saved
 
 
@@ -58,7 +58,6 @@ def test_time_spent_waiting_for_the_cpu_does_not_count():
     for pause in pauses:
         pause.start()
     assert len(pool.run("render", REPORT, [(1, None)] * 12, 1500, seconds=3)) == 12
-    worker.send_signal(signal.SIGCONT)
 
 
 def test_a_page_that_failed_for_a_passing_reason_is_read_again(library, tmp_path, monkeypatch):
@@ -93,3 +92,13 @@ def test_a_parser_fault_is_logged_with_its_place_and_without_text(caplog):
     with caplog.at_level(logging.ERROR, "rag"), pytest.raises(workers.PdfFailure):
         workers.viewers().run("read_figure", REPORT, Element("figure", 1, ("SECRETWORD",) * 4, ""), seconds=60)
     assert "read_picture" in caplog.text and "SECRETWORD" not in caplog.text
+
+
+def test_models_that_load_at_once_keep_their_tied_weights():
+    from transformers import AutoModelForCausalLM
+
+    from rag.models.modules import load_pretrained
+
+    with ThreadPoolExecutor(2) as threads:
+        models = threads.map(load_pretrained, [AutoModelForCausalLM] * 2, [hub.fetch(SMALLEST_WRITER)] * 2)
+        assert all(model.lm_head.weight is model.get_input_embeddings().weight for model in models)

@@ -5,8 +5,10 @@ import sys
 
 import pymupdf
 import pytest
+from typer.testing import CliRunner
 
 from rag import Library, PasswordNeeded, Step, to_markdown
+from rag.cli import app
 from rag.exports import highlighted_name
 from rag.records import Document
 from tests.conftest import REPORT
@@ -113,3 +115,9 @@ def test_a_conflict_is_exported_as_one(library, add_html):
 def test_an_exports_name_fits_a_file_system(tmp_path):
     (tmp_path / highlighted_name(Document("0", "年度/报告" * 50 + ".pdf", 1), "-abcdef")).touch()
     assert len(list(tmp_path.glob("年度_报告*-abcdef-highlighted.pdf"))) == 1
+
+
+def test_the_command_line_removes_by_a_name_that_was_tidied(library):
+    library.add(REPORT, name="Ada’s  report.pdf")
+    assert CliRunner().invoke(app, ["remove", "Ada’s  report.pdf", "--library", str(library.path)]).exit_code == 0
+    assert library.documents() == []

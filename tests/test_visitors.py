@@ -1,10 +1,19 @@
+import base64
 import os
 import time
 from types import SimpleNamespace
 
+import gradio as gr
 import pytest
+from gradio.state_holder import StateHolder
 
-from rag import RagError, Settings
+from rag import Answer, RagError, Settings
+from rag.attack.arena import AttackReport, Bout
+from rag.ui.actions import ACTIONS
+from rag.ui.desk import Desk
+from rag.ui.panels import Click, Visit
+from rag.ui.screens import build, forget_pages
+from rag.ui.turns import Turns
 from rag.ui.uploads import Uploads
 from rag.ui.visitors import COOKIE, Libraries
 from tests.pdfs import FILLER, page_with, saved
@@ -62,3 +71,32 @@ def test_a_file_being_added_takes_one_place_not_two(libraries, tmp_path):
         library.add(first)
         with uploads.room_in(library, False, second, "second"), pytest.raises(RagError, match="may keep 2"):
             uploads.room_in(library, False, third, "third").__enter__()
+
+
+def test_gradio_keeps_no_panel_and_nothing_of_an_expired_visitor(libraries, tmp_path):
+    blocks = build(libraries(False), Uploads(tmp_path), Turns())
+    StateHolder().set_blocks(blocks)
+    panel, state = (
+        next(key for key, block in blocks.blocks.items() if type(block) is kind) for kind in (gr.HTML, gr.State)
+    )
+    for name, owner in (("here", tmp_path), ("expired", tmp_path / "deleted")):
+        blocks.state_holder[name][state] = Desk(owner)
+        blocks.state_holder[name]._update_value_in_config(panel, "SECRETWORD")
+    forget_pages(blocks)
+    assert list(blocks.state_holder.session_data) == ["here"]
+    assert "SECRETWORD" not in str(blocks.state_holder["here"].config_values)
+
+
+def test_a_failed_upload_is_not_blamed_on_its_size(library, tmp_path):
+    visit = Visit(library, Desk(), Uploads(tmp_path), Turns(), True)
+    list(ACTIONS["add"](visit, Click("add", text="small.pdf", number=100_000)))
+    assert "did not reach the server" in visit.desk.errors[0]
+
+
+def test_the_trace_saves_the_answer_that_it_shows(library, tmp_path):
+    visit = Visit(library, Desk(), Uploads(tmp_path), Turns(), True)
+    shown, later = (Answer("How long?", "How long?", text, "unverified", id="plain") for text in ("412", "530"))
+    visit.trace(shown)
+    visit.desk.report = AttackReport("How long?", "swap", "412", (), (Bout(1, later, later, "fooled", "right"),))
+    [saved_as] = ACTIONS["export_answer"](visit, Click("export_answer", id="plain"))
+    assert base64.b64encode(shown.to_json().encode()).decode() in saved_as["download"]

@@ -130,4 +130,4 @@ def quote(inquiry: Inquiry) -> Events:
     fits_well |= inquiry.plan.form == "yes or no" and best.relevance > 0  # the writer tends to decline for "no"
     if (fits_well if inquiry.brief else best.relevance > BEARS) or query.points_somewhere:
         if place := quotes.place_in_full(whole_of(best, inquiry.view.scope)):
-            yield from _judge(inquiry, _with_heart(inquiry, place) if inquiry.plan.form == "explanation" else place)
+            yield from _judge(inquiry, place if inquiry.plan.form == "steps" else _with_heart(inquiry, place))
