@@ -143,7 +143,7 @@ def test_two_app_processes_share_a_chroma_server_and_an_answering_model(chroma, 
         assert not list(tmp_path.glob("library/chroma/*"))
         for_the_writer = "Describe the north pier"
         answers = list(threads.map(lambda client: client.predict(for_the_writer, api_name="/ask"), clients))
-        assert [(one["status"], one["citations"][0]["page"]) for one in answers] == [("verified", 2)] * 2
+        assert [(one["claims"][0]["verdict"], one["citations"][0]["page"]) for one in answers] == [("supported", 2)] * 2
         assert len(requests) == 2
 
         login = {"authorization": "Basic " + base64.b64encode(b"ada:tide").decode()}
