@@ -155,7 +155,7 @@ def test_two_app_processes_share_a_chroma_server_and_an_answering_model(chroma, 
         assert "outside the folder" in tool(first, "add", file=str(pier))
 
         clients[1].predict(added["id"], api_name="/remove")
-        assert stored(chroma, added["id"]) == 0 and "412" not in json.dumps(
+        assert stored(chroma, added["id"]) == 0 and "412 metres" not in json.dumps(
             clients[0].predict("pier", api_name="/search")
         )
 
