@@ -17,6 +17,7 @@ from rag.read.tables.request import label_terms, read_request
 from rag.read.text import ASKS
 from rag.records import Answer, Cell
 from rag.retrieve.scope import Hit, Scope
+from rag.verify.conditions import names_in
 
 if TYPE_CHECKING:
     from rag.models.seq2seq import Seq2Seq
@@ -46,6 +47,7 @@ _EXAMPLES = (
     ("When was the fleet sold?", "1988", "who chairs the board", "Who chairs the board?"),
     ("which ship is the oldest", "The Tern.", "how many seats does it have", "How many seats does the Tern have?"),
 )  # fmt: skip
+_NAMES_IN_EXAMPLES = frozenset(terms(" ".join(name for *_, rewritten in _EXAMPLES for name in names_in(rewritten))))
 _CONTINUES = re.compile(r"(?i)^(?:and|what about|how about)\b")
 
 
@@ -109,9 +111,16 @@ def _swapped(turn: str, subject: set[str], last: str, cells: Sequence[Cell]) -> 
         if any(len(subject & label) > 0.7 * len(subject) for label in labels):
             old = max(labels, key=lambda label: (len(label & asked) / (len(label) or 1), len(label)))
             is_named = len(old & asked) >= len(old) / 2
-            if stretch := _stretch(last, old) if is_named else _subject(last) * (side == "row_header"):
+            stretch = _stretch(last, old) if is_named else _subject(last)
+            is_one_label = len(words(stretch)) <= len(terms(stretch)) + 1  # and not most of a sentence
+            if stretch and (is_named or (side == "row_header" and is_one_label)):
                 return last.replace(stretch, _subject(turn), 1)
     return ""
+
+
+def is_fragment(turn: str) -> bool:
+    """It has no question word of its own."""
+    return not ASKS.search(_CONTINUES.sub("", turn).strip())
 
 
 def filled_in(turn: str, history: Sequence[Answer], cells: Sequence[Cell] = ()) -> Understood | None:
@@ -142,7 +151,10 @@ def is_faithful(reply: str, turn: str, history: Sequence[Answer]) -> bool:
     numbers = [{term for term in terms(text) if term[0].isdigit()} for text in (turn, reply, said)]
     invented = {number for number in numbers[1] - numbers[2] if not is_year(number)}
     new_words = set(terms(reply)) - set(terms(said))
-    keeps = numbers[0] <= numbers[1] and (coverage(turn, reply) >= 0.5 or len(terms(turn)) < 4)
+    invented |= new_words & _NAMES_IN_EXAMPLES
+    # Only those in digits, since "the first one" is for the rewrite to replace.
+    typed = {term for word in turn.split() if not word.isalpha() for term in terms(word)} & numbers[0]
+    keeps = typed <= numbers[1] and (coverage(turn, reply) >= 0.5 or len(terms(turn)) < 4)
     repeats = any(set(terms(reply)) == set(terms(answer.understood)) for answer in history)
     keeps = keeps and (coverage(turn, reply) == 1 or (not repeats and coverage(reply, said) >= 0.5))
     return bool(terms(reply)) and keeps and not invented and len(new_words) <= 3 and len(reply) < 2 * LONGEST_TURN
@@ -188,7 +200,8 @@ def by_tuned_model(turn: str, draft: str, history: Sequence[Answer], model: "Seq
 def _names_only_the_document(reply: str, turn: str, scope: Scope) -> bool:
     """To put the product's full name for "it" adds nothing, and draws the search to the cover."""
     added = [word for word in set(words(reply)) if terms(word) and coverage(word, turn) < 1]
-    on_topic = [word for word in added if all(scope.is_topic(one.id, word) for one in scope.documents)]
+    names = {word for name in names_in(reply) for word in words(name)}
+    on_topic = [word for word in added if word in names and all(scope.is_topic(d.id, word) for d in scope.documents)]
     return len(on_topic) > 0.6 * len(added)
 
 
@@ -203,9 +216,13 @@ def stand_alone(
         return draft._replace(question=by_tuned_model(turn, draft.question, history, tuned))
     if filled:
         return filled
-    if (writer := models.writer()) and is_faithful(reply := _by_writer(turn, history, writer, stop), turn, history):
-        if scope.size > FEW_PASSAGES and len(terms(turn)) > 1 and _names_only_the_document(reply, turn, scope):
-            return Understood(turn)
-        if not set(terms(reply)) <= set(terms(turn)):
-            return Understood(reply)
-    return Understood(turn, in_doubt=bool(_CONTINUES.match(turn)) or len(terms(turn)) < 2 - bool(writer))
+    writer = models.writer()
+    is_bare = bool(_CONTINUES.match(turn)) or len(terms(turn)) < (1 if writer else 2)
+    reply = _by_writer(turn, history, writer, stop) if writer else turn
+    if set(terms(reply)) <= set(terms(turn)):
+        return Understood(turn, in_doubt=is_bare)
+    if not is_faithful(reply, turn, history):  # it did find something missing, if not the right thing
+        return Understood(turn, in_doubt=True)
+    if not is_bare and scope.size > FEW_PASSAGES and _names_only_the_document(reply, turn, scope):
+        return Understood(turn)
+    return Understood(reply)

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rag.answer.followups import filled_in, stand_alone
+from rag.answer.followups import filled_in, is_fragment, stand_alone
 from rag.answer.forms import likely_forms, subject_of
 from rag.language.words import is_english, stem
 from rag.models.generation import Stop
 from rag.models.registry import Models
-from rag.read.inventory import FACTS
 from rag.records import Answer, Form
 from rag.retrieve.query import Query, parse_query
 from rag.retrieve.retriever import Retriever, View
@@ -36,20 +35,24 @@ def is_greeting(turn: str, models: Models) -> bool:
 
 
 def _form_of(query: Query, view: View, models: Models, among: Sequence[Form] = ()) -> Form:
+    scope = view.scope
+
     def fits(form: Form) -> bool:
         subject = subject_of(query.text, form)
         if among:
             return form in among
         if form == "overview":  # of the whole, so it names nothing that is in only a part
-            named = [word for word in subject if view.scope.keywords.uses(stem(word))]
+            subject = [word for word in subject if not all(scope.is_topic(one.id, word) for one in scope.documents)]
+            named = [word for word in subject if scope.keywords.uses(stem(word))]
             return len(subject) < 3 and len(named) < 2 and not (query.points_somewhere or query.visual or query.tabular)
         if form == "picture":
             return query.visual or query.tabular
         return form != "greeting" and (form != "mentions" or 0 < len(subject) < 4)
 
     likely = likely_forms(query.text, query.english, models)
-    names_nothing = "overview" in likely[:3] and not subject_of(query.text, "overview") and likely[0] not in FACTS
-    return next(filter(fits, ["overview", *likely] if names_nothing else likely))
+    names_nothing = "overview" in likely[:3] and not subject_of(query.text, "overview")
+    is_of_whole = names_nothing and likely[0] == "list"  # there is nothing else to list
+    return next(filter(fits, ["overview", *likely] if is_of_whole else likely))
 
 
 def _cited(history: Sequence[Answer], scope: Scope) -> list[Hit]:
@@ -76,7 +79,9 @@ def make_plan(turn: str, history: Sequence[Answer], retriever: Retriever, view: 
         query = parse_query(understood).also(" ".join(spelled), 0.8)
     if in_doubt:
         query = query.also(history[-1].understood, EARLIER_WEIGHT)
-    form = _form_of(query, view, models, ("value", "calculation", "yes or no") if only_cited else ())
+    # A fragment asks for the same form of reply as the question that it carries on.
+    formed = parse_query(history[-1].understood) if in_doubt and is_fragment(turn) else query
+    form = _form_of(formed, view, models, ("value", "calculation", "yes or no") if only_cited else ())
     form = "explanation" if form == "overview" and leans and not is_of_whole else form  # it is about the last answer
     earlier = f"Earlier question: {history[-1].understood}\nIts answer: {history[-1].text[:300]}" if in_doubt else ""
     subject = tuple(subject_of(query.text, form))

@@ -57,6 +57,8 @@ def ask_writer(inquiry: Inquiry, brief: Brief) -> Events:
                     inquiry.readings[index] = replace(one, offered=False)
         elif brief.form in PROSE:
             candidate = quotes.in_its_words(_with_heart(inquiry, candidate), brief.question, brief.excerpts)
+        elif brief.form == "overview":
+            candidate = quotes.with_key_points(candidate, inquiry.pieces)
         yield from _judge(inquiry, candidate, [one.hit for one in brief.excerpts])
 
 
@@ -93,14 +95,14 @@ def write(inquiry: Inquiry) -> Events:
 def sum_up(inquiry: Inquiry) -> Events:
     documents = inquiry.view.scope.documents
     owners = sorted(range(len(documents)), key=lambda owner: documents[owner].name)[:MOST_DOCUMENTS]
-    excerpts = digest(inquiry.retriever, inquiry.view, owners)
+    excerpts, inquiry.pieces = digest(inquiry.retriever, inquiry.view, owners)
     yield inquiry.retrieved(excerpts, "Took the opening, and the passages that sum the document up.")
     sections = sections_of(inquiry.view, owners[0]) if len(owners) == 1 else []
     background = f"File: {documents[owners[0]].name}\nSections: {'; '.join(sections)}" * bool(sections)
     remark = "There are several documents: say what each is, and how they differ." * (len(owners) > 1)
     yield from ask_writer(inquiry, Brief(inquiry.plan.understood, "overview", excerpts, background, remark))
     if not inquiry.readings:
-        yield from _judge(inquiry, quotes.summary(excerpts))
+        yield from _judge(inquiry, quotes.summary(excerpts, inquiry.pieces))
 
 
 def describe_file(inquiry: Inquiry) -> Events:

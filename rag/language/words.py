@@ -85,7 +85,8 @@ def is_english(text: str) -> bool:
     )
     if foreign > max(3, 0.3 * len(letters)):
         return False
-    tokens = re.findall(r"\w+", text.lower())
+    # Capitals among small letters are abbreviations: a car's "LE" and "SE" are not French.
+    tokens = [token.lower() for token in re.findall(r"\w+", text) if text.isupper() or not token.isupper()]
     others = sum(token in _NOT_ENGLISH for token in tokens)
     return others < 2 or others <= sum(token in _ENGLISH for token in tokens)
 

@@ -185,7 +185,7 @@ class Decoder:
         self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
     ) -> Iterator[str]:
         def write(abandoned: Stop) -> Iterator[str]:
-            with self._line.turn(stop, abandoned):
+            with self._line.turn(stop, abandoned, keep_place=True):
                 pieces = DecodeStream(skip_special_tokens=True)
                 tokens = self._written(self._prefill(messages, max_tokens, abandoned), seed)
                 for token in takewhile(lambda token: token != self._end, islice(tokens, max_tokens)):

@@ -23,7 +23,7 @@ FORMS: dict[Form, tuple[str, int]] = {
     "steps": ("Say what to do, briefly, in the excerpts' own words.", 150),
     "overview": ("Say in one sentence what this document is. Then give its main points in two or three more.", 190),
 }
-DECIDE = "So is the answer to the question Yes or No? Reply with one word."
+DECIDE = "So: {}? Reply Yes or No."
 KEEP_TO_SOURCES = "Use only the excerpts' own words and numbers."
 
 

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
+from rag.language.numbers import years
 from rag.language.orders import orders_in, without_orders
 from rag.language.sentences import sentence_spans
 from rag.language.words import coverage, terms
 from rag.pdf.paragraphs import name_in_caption
+from rag.read.tables.verbal import rows_in_words
 from rag.records import Candidate, Evidence, Marker, Sentence
-from rag.retrieve.index import full_text
+from rag.retrieve.digest import KEY
+from rag.retrieve.index import full_text, preamble
 from rag.retrieve.pieces import Excerpt, all_of, is_item, lines_of
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit
 
 SUMMARY_SENTENCES = 6
-REPLY_WORDS = 120
+KEY_PASSAGES, FROM_EACH = 3, 4  # sentences
+SHORTEST = 25  # bytes
+REPLY_WORDS, OVERVIEW_WORDS = 120, 210
 QUOTED_PASSAGES = 2
 DRAWN_ON = 0.25  # the share of the reply's words that a passage holds
 SAID = 0.9  # the share of a sentence's words from which the reply has said it already
@@ -86,18 +92,48 @@ def in_its_words(written: Candidate, question: str, excerpts: Sequence[Excerpt])
     return replace(written, sentences=(*written.sentences, *added))
 
 
-def summary(excerpts: Sequence[Excerpt]) -> Candidate | None:
-    """The first whole sentence of each excerpt, and then the second, for as many as there is room."""
-    found: list[tuple[int, int, Sentence]] = []
-    for order, excerpt in enumerate(excerpts):
-        for rank, (line, place) in enumerate(_sentences(excerpt)):
-            is_whole = line.endswith((".", "。")) and place.kind == "text" and not name_in_caption(line)
-            if len(line.encode()) > 25:
-                found.append((rank + 100 * (not is_whole), order, Sentence(line.lstrip("• "), place=place)))
-    count = max(SUMMARY_SENTENCES, 2 * len({one.hit.document.id for one in excerpts}))
-    chosen = sorted(sorted(found, key=lambda entry: entry[:2])[:count], key=lambda entry: entry[1])
+def _is_whole(line: str, place: Evidence) -> bool:
+    is_sentence = line.endswith((".", "。")) and not line[0].islower() and len(line.encode()) > SHORTEST
+    return is_sentence and place.kind == "text" and not name_in_caption(line)
+
+
+def _points(excerpt: Excerpt) -> Iterator[Sentence]:
+    """Its whole sentences. A row of a table is said as one, for its last two years."""
+    element = excerpt.hit.element
+    if element.kind == "text":
+        yield from (Sentence(line.lstrip("• "), "quote", at) for line, at in _sentences(excerpt) if _is_whole(line, at))
+    elif dated := sorted({year for cell in element.cells for year in years(cell.column_header)}):
+        label = element.text[slice(*excerpt.spans[0])].partition("|")[0].strip()
+        row = [cell for cell in element.cells if cell.row_header == label]
+        for text, boxes in islice(rows_in_words(row, preamble(element), f"change in {dated[-1]}"), 1):
+            yield Sentence(text, "quote", excerpt.hit.evidence(text, boxes))
+
+
+def _in_order(said: Sequence[Sentence]) -> list[Sentence]:
+    return sorted(said, key=lambda one: (one.place.page, one.place.frame or ()) if one.place else ())
+
+
+def with_key_points(written: Candidate, key: Sequence[Excerpt]) -> Candidate:
+    """An overview, and after it the sentences in which the document sums itself up, if it does."""
+    room, added = OVERVIEW_WORDS - len(written.text.split()), list[Sentence]()
+    for excerpt in [one for one in key if one.score >= KEY][:KEY_PASSAGES]:
+        for point in islice(_points(excerpt), FROM_EACH):
+            if coverage(point.text, written.text) < SAID and len(point.text.split()) < room:
+                room -= len(point.text.split()) + 1
+                added.append(point)
+    return replace(written, sentences=(*written.sentences, *_in_order(added)))
+
+
+def summary(excerpts: Sequence[Excerpt], key: Sequence[Excerpt]) -> Candidate | None:
+    """Each document's key sentences, or what it has in their place."""
+    owners, chosen = dict.fromkeys(one.hit.document.id for one in excerpts), []
+    for owner in owners:
+        points = [point for one in key if one.hit.document.id == owner for point in islice(_points(one), FROM_EACH)]
+        lines = [line for one in excerpts if one.hit.document.id == owner for line in _lines(one)]
+        best = (points or lines)[: max(2, SUMMARY_SENTENCES // len(owners))]
+        chosen += [replace(one, marker="") for one in _in_order(best)]
     doubt = "These are the document's own sentences, picked as typical of it. They may miss its main points."
-    return replace(_quotation([sentence for _, _, sentence in chosen], excerpts), doubt=doubt) if chosen else None
+    return replace(_quotation(chosen, excerpts), doubt=doubt) if chosen else None
 
 
 def exhibit(query: Query, hits: Sequence[Hit]) -> Candidate | None:

@@ -25,6 +25,8 @@ MOST_CROPS = 2
 # A small model would rather answer from the wrong lines than not at all, so this chance of its declining is enough.
 # Not so for a yes or a no, where it also leans towards declining whenever the answer is no.
 HESITANT = 0.12
+SAYS_YES = 0.8  # it leans towards a yes, so one must be this likely
+TWO_MINDS = "The language model was in two minds between yes and no."
 LONGEST_ITEM = 50  # characters, of a list that is also given as `short`
 
 _MARKUP = re.compile(r"\*\*|\s*\[\d+(?:, ?\d+)*\]|^#+ ")
@@ -70,9 +72,10 @@ class Writer:
     def _write(self, brief: Brief, quoted: bytes, most_tokens: int) -> Generator[Partial, None, Candidate | None]:
         asked = request(quoted.decode(errors="ignore"), brief.question, brief.form, brief.remark)
         messages = [*OPENING, Message("user", asked, self._crops(brief))]
-        is_default = self.shelf.models.writer_name == DEFAULT_WRITER  # the one that HESITANT was chosen for
+        # The thresholds on its probabilities were chosen for the default model.
+        is_weighed = isinstance(self.model, Weighing) and self.shelf.models.writer_name == DEFAULT_WRITER
         signals = {}
-        if isinstance(self.model, Weighing) and is_default and brief.form != "overview":
+        if isinstance(self.model, Weighing) and is_weighed and brief.form != "overview":
             signals["hesitation"] = self.model.chance(messages, SILENT, self.stop)
             if signals["hesitation"] > HESITANT and brief.form != "yes or no":
                 return None
@@ -83,13 +86,24 @@ class Writer:
             raise ModelError(
                 "The answering model returned no answer. A reasoning model may spend all its tokens thinking."
             )
-        if brief.form == "yes or no" and _yes_or_no(sentences_in(reply))[0] is None:
-            more = [*messages, Message("assistant", reply), Message("user", DECIDE)]
-            decision = words(reply_to(self.model, more, 3, self.stop))[:1]
-            reply += f"\n{decision[0]}" if decision in (["yes"], ["no"]) else ""
+        doubt = "The language model's reply was cut off before its end." if is_cut_off else ""
+        if brief.form == "yes or no":
+            first, facts = _yes_or_no(sentences_in(reply))
+            if first is None or (is_weighed and not _yes_or_no(facts)[0]):
+                fact = " ".join(one.text for one in facts)
+                decision = self._decide([*messages, Message("assistant", fact)], brief.question, is_weighed)
+                reply = f"{fact}\n{decision}"
+                doubt = doubt or (TWO_MINDS if first not in (None, decision) else "")
         candidate = self._candidate(reply, brief)
-        doubt = "The language model's reply was cut off before its end." * is_cut_off
         return candidate and replace(candidate, signals=signals, doubt=doubt)
+
+    def _decide(self, messages: Sequence[Message], question: str, is_weighed: bool) -> str:
+        """The question is put again after the fact. Left to itself, a small model says yes to its own sentence."""
+        asked = [*messages, Message("user", DECIDE.format(question.rstrip("?？")))]
+        if isinstance(self.model, Weighing) and is_weighed:
+            return "Yes" if self.model.chance(asked, "Yes", self.stop) > SAYS_YES else "No"
+        decision = words(reply_to(self.model, asked, 3, self.stop))[:1]
+        return decision[0] if decision in (["yes"], ["no"]) else ""
 
     def _draft(
         self, messages: Sequence[Message], form: Form, most_tokens: int

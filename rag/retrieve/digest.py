@@ -1,45 +1,43 @@
 """What an overview is made from: how a document opens, and the passages in which it sums itself up."""
 
+import tomllib
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from rag.language.finance import ITEMS
+from rag.language.words import terms
+from rag.models.network import Floats
+from rag.models.registry import Models
 from rag.retrieve.evidence import packed
-from rag.retrieve.pieces import Excerpt, all_of, pieces_of
+from rag.retrieve.pieces import Excerpt, all_of, lines_of, pieces_of
 from rag.retrieve.retriever import Retriever, View
-from rag.retrieve.sampler import standardise
+from rag.retrieve.sampler import standardise, statement_fit
+from rag.retrieve.scope import Scope
 
-ROOM = 3000  # bytes, for all the documents together
+ROOM = 2600  # bytes, for all the documents together
 OPENING = 520  # bytes
 MOST_DOCUMENTS = 8
-CONSIDERED = 40
 SECTIONS = 14
+CONSIDERED, CHOSEN = 40, 6  # passages
+NEIGHBOURS = 2  # examples of each kind that a passage is compared with
+FULL_PASSAGE = 350  # bytes
+REPEATS = 0.9  # the likeness from which a passage says the same as another
+WEIGHTS = {"typical": 0.6, "reads as a summary": 0.8, "early": 3.0, "titled": 2.5, "prose": 3.0}
+HEADLINES = ("revenue", "net income")  # a filing is summed up by these lines of its income statement
+HEADLINE_SCORE = 9.0
+KEY = 5.5  # the score from which a passage does sum its document up
 
-# Passages are compared with these by meaning, so the wording and the language need not match.
-SUMS_UP = (
-    "Abstract",
-    "Executive summary",
-    "Highlights of the year",
-    "Key findings",
-    "Conclusion",
-    "Overview",
-    "Introduction",
-)
-RESULTS = (
-    "Summary of the year's results: total revenue and net income increased compared with the year before.",
-    "We propose a new method, and our results show that it does better than earlier work.",
-    "The survey's main finding is that most people now say so.",
-    "This document describes the product and what it is intended for.",
-    "For these reasons, we conclude and recommend as follows.",
-)
-BOILERPLATE = (
-    "Copyright, trademarks, legal notice and disclaimer of liability. All rights reserved.",
-    "Forward-looking statements involve risks and uncertainties, and actual results may differ.",
-    "References. In Proceedings of the Conference, pages 1-10. Journal, arXiv preprint.",
-    "Indicate by check mark whether the registrant has filed all reports required.",
-    "Acknowledgements. We thank our colleagues. For media inquiries, contact us.",
-    "Appendix",
-)
+# Headings are compared with these by meaning, so the wording and the language need not match.
+SUMS_UP = ("Abstract", "Executive summary", "Highlights of the year", "Key findings", "Conclusion", "Overview")
+
+_EXAMPLES = [
+    (line, name == "sums_up")
+    for name, lines in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items()
+    for line in lines.strip().split("\n")
+]
 
 
 def opening_of(view: View, owner: int, room: int = OPENING) -> list[Excerpt]:
@@ -57,43 +55,73 @@ def sections_of(view: View, owner: int) -> list[str]:
     return [heading for heading in parts if heading in longest]
 
 
-def _summing_up(retriever: Retriever, view: View, owner: int) -> list[Excerpt]:
-    """Passages that are typical, report results, come early or are under "Abstract", and are unlike each other."""
-    scope, index = view.scope, view.scope.indexes[owner]
-    held = retriever.shelf.vectors(scope.documents[owner].id, index, retriever.indexer.text_space(index.english))
-    if not len(held.passages):
-        return []
-    embed, numbers = retriever.shelf.models.embedder(index.english).embed, scope.starts[owner] + held.passages
-    typical = standardise(held.matrix @ held.matrix.mean(axis=0))
-    boilerplate = standardise((held.matrix @ embed(BOILERPLATE).T).max(axis=1))
-    titled = np.zeros(len(index.passages), np.float32)
+def _titled(retriever: Retriever, view: View, owner: int) -> Floats:
+    """For each passage, how far it opens a section like "Abstract"."""
+    index = view.scope.indexes[owner]
+    embed, titled = retriever.shelf.models.embedder(index.english).embed, np.zeros(len(index.passages), np.float32)
     if headings := list(index.sections)[:400]:
-        likeness = (
-            embed([heading.lstrip("0123456789. ").capitalize() for heading in headings]) @ embed(SUMS_UP).T
-        ).max(1)
-        for heading, fit in zip(headings, likeness, strict=True):
+        likeness = embed([heading.lstrip("0123456789. ").capitalize() for heading in headings]) @ embed(SUMS_UP).T
+        for heading, fit in zip(headings, likeness.max(axis=1), strict=True):
             for place, passage in enumerate(index.sections[heading][:4]):
                 titled[passage] = max(titled[passage], min(1, (fit - 0.8) / 0.1) * (1 - 0.15 * place))
-    reporting = standardise((held.matrix @ embed(RESULTS).T).max(axis=1))
-    early = np.exp(-held.passages / max(8, len(index.passages) / 12))
-    scores = 0.6 * typical + 0.8 * reporting - 1.5 * (boilerplate - 1).clip(0) + 2.5 * titled[held.passages] + 2 * early
-    scores -= 20 * scope.aside[numbers] + 1.5 * ~scope.of_kind("text")[numbers]
+    return titled
 
+
+def _reads_as_summary(vectors: Floats, models: Models, english: bool) -> Floats:
+    """How much closer each is to the examples that sum a document up than to those that do not."""
+    likeness = vectors @ np.load(models.stored_vectors([line for line, _ in _EXAMPLES], english)).T
+    sums_up = np.array([mark for _, mark in _EXAMPLES])
+    near, far = (np.sort(likeness[:, kind])[:, -NEIGHBOURS:].mean(axis=1) for kind in (sums_up, ~sums_up))
+    return standardise(near - far)
+
+
+def _summing_up(retriever: Retriever, view: View, owner: int) -> list[Excerpt]:
+    """Best first, and unlike each other."""
+    scope, index = view.scope, view.scope.indexes[owner]
+    held = retriever.shelf.vectors(scope.documents[owner].id, index, retriever.indexer.text_space(index.english))
+    numbers = scope.starts[owner] + held.passages
+    if not len(numbers):
+        return []
+    sizes = np.array([len(scope.hit(number).element.text.encode()) for number in numbers.tolist()])
+    signals = {
+        "typical": standardise(held.matrix @ held.matrix.mean(axis=0)),
+        "reads as a summary": _reads_as_summary(held.matrix, retriever.shelf.models, index.english),
+        "early": np.exp(-held.passages / max(8, len(index.passages) / 12)),
+        "titled": _titled(retriever, view, owner)[held.passages],
+        "prose": (sizes / FULL_PASSAGE).clip(max=1) * scope.of_kind("text")[numbers],
+    }
+    scores = np.asarray(sum(WEIGHTS[name] * values for name, values in signals.items()))
     chosen: list[int] = []
-    best = np.argsort(-scores)[:CONSIDERED].tolist()
-    while best and len(chosen) < 8:
-        repeats = (held.matrix[best] @ held.matrix[chosen].T).max(axis=1, initial=0)
-        chosen.append(best.pop(int((scores[best] - 20 * (repeats - 0.88).clip(0)).argmax())))
-    return [all_of(scope.hit(int(numbers[row]))) for row in chosen if not scope.aside[numbers[row]]]
+    for row in [row for row in np.argsort(-scores).tolist() if not scope.aside[numbers[row]]][:CONSIDERED]:
+        if (held.matrix[chosen] @ held.matrix[row]).max(initial=0) < REPEATS or scores[row] > scores.max() - 1:
+            chosen.append(row)
+    return [all_of(replace(scope.hit(int(numbers[row])), score=float(scores[row]))) for row in chosen[:CHOSEN]]
 
 
-def digest(retriever: Retriever, view: View, owners: Sequence[int]) -> list[Excerpt]:
-    """In reading order."""
-    excerpts = []
+def _headlines(scope: Scope, owner: int) -> list[Excerpt]:
+    rows = []
+    for name in HEADLINES:
+        fit = statement_fit(scope, [ITEMS[name]]) * (scope.owner == owner)
+        if fit.max(initial=0) > 0.4:
+            hit = scope.hit(int(fit.argmax()))
+            text = hit.element.text
+            labelled = {tuple(terms(text[slice(*span)].partition("|")[0])): span for span in reversed(lines_of(text))}
+            spans = [labelled[key] for label in ITEMS[name].printed if (key := tuple(terms(label))) in labelled]
+            rows += [Excerpt(hit, (span,), HEADLINE_SCORE) for span in spans[:1]]
+    return rows
+
+
+def digest(retriever: Retriever, view: View, owners: Sequence[int]) -> tuple[list[Excerpt], list[Excerpt]]:
+    """What there is room for, in reading order; and the passages that sum up, whole and best first."""
+    excerpts, key, room = [], [], ROOM // len(owners)
     for owner in owners:
-        room = ROOM // len(owners)
         opening = opening_of(view, owner, min(OPENING, room // 3))
-        pieces = ([piece] for one in _summing_up(retriever, view, owner) for piece in pieces_of(one.hit)[:3])
-        chosen = {one.body: one for one in packed([opening, *pieces], room)}  # a picture may repeat its page's print
-        excerpts += sorted(chosen.values(), key=lambda one: one.hit.number)
-    return excerpts
+        headlines, best = _headlines(view.scope, owner), _summing_up(retriever, view, owner)
+        pieces = ([piece] for one in best for piece in pieces_of(one.hit)[:3])
+        # A manual is told by its outline. Given many stray details, the writer takes one for the subject.
+        is_outlined = len(owners) == 1 and len(sections_of(view, owner)) == SECTIONS
+        needed = room // 2 if is_outlined and all(one.score < KEY for one in best) else room
+        chosen = {one.body: one for one in packed([opening, *([row] for row in headlines), *pieces], needed)}
+        excerpts += sorted(chosen.values(), key=lambda one: one.hit.number)  # a picture may repeat its page's print
+        key += headlines + best
+    return excerpts, key

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from rag.language.finance import named_ratio, needed_items
+from rag.language.finance import LineItem, named_ratio, needed_items
 from rag.language.words import is_english, terms
 from rag.models.encoders import Embedder
 from rag.models.network import Floats
@@ -33,6 +33,7 @@ WEIGHTS = {
     "reranker": 0.5,
 }
 RERANKED = 10
+STATEMENTS_TRIED = 60  # tables
 PER_PAGE = 3  # of those, so that one page cannot crowd out the rest
 PICTURES_READ = 2
 NEW_GROUND = 4.0  # the bonus for covering what better passages left out
@@ -116,7 +117,8 @@ class Sampler:
             "aside": (scope.aside & (pointed_at == 0)).astype(np.float32),
             "section": section,
             "kind": np.isin(scope.kinds, wanted).astype(np.float32),
-            "statement": _statements(scope, query),
+            # A ratio is printed nowhere, so its statements are all there is to go by.
+            "statement": statement_fit(scope, needed_items(query.text)) * (3.0 if named_ratio(query.text) else 1.0),
             "front": (scope.pages == 1).astype(np.float32),
         }
 
@@ -183,21 +185,26 @@ def _embed(embedder: Callable[[bool], Embedder], english: bool, text: str) -> Fl
     return np.asarray(embedder(english).embed([text])[0])
 
 
-def _statements(scope: Scope, query: Query) -> Floats:
-    """How well each table fits the financial statement that holds a line the question needs."""
+def statement_fit(scope: Scope, items: Sequence[LineItem]) -> Floats:
+    """How well each table fits the financial statement that holds one of these lines."""
     best = np.zeros(scope.size, np.float32)
     tables = scope.of_kind("table")
-    for item in needed_items(query.text) if tables.any() else []:
+    for item in items if tables.any() else []:
         title = np.zeros(scope.size, np.float32)
         wanted = set(terms(item.statement))
         for term in wanted:
             title[scope.keywords.postings(term)[0]] += 1 / len(wanted)
         lines = [scope.keywords.holding_all(terms(label)) for label in item.printed]
-        fit = (title / max(title.max(), 0.7)) ** 3 * np.any(lines, axis=0) * tables
+        title *= np.any(lines, axis=0) * tables
+        # A long note holds those words by chance. What stands over a table counts for more.
+        likeliest = np.argsort(-title)[: min(np.count_nonzero(title), STATEMENTS_TRIED)].tolist()
+        over = [len(wanted.intersection(terms(preamble(scope.hit(number).element)))) for number in likeliest]
+        title *= 0.25
+        title[likeliest] += 0.75 * np.array(over) / len(wanted)
+        fit = (title / max(title.max(), 0.6)) ** 3
         # Each line needs one table, so the best for a rarer line is not outranked by the runners-up for a common one.
         best = np.maximum(best, fit * np.where(fit == fit.max(), 1.0, 0.5))
-    # A ratio is printed nowhere, so its statements are all there is to go by.
-    return best * (3.0 if named_ratio(query.text) else 1.0)
+    return best
 
 
 def _shortlist(scope: Scope, query: Query, order: Sequence[int], size: int) -> list[int]:

@@ -111,6 +111,9 @@ class Scope:
         """How a document opens, which says whose it is and of what year."""
         return " ".join(self.hit(number).element.text for number in self.passages_of(self._owner_of[doc_id])[:4])[:600]
 
+    def headings_of(self, doc_id: str) -> list[str]:
+        return list(self.indexes[self._owner_of[doc_id]].sections)
+
     def is_topic(self, doc_id: str, name: str) -> bool:
         """Whether a name opens this document or runs through it."""
         passages = self.passages_of(self._owner_of[doc_id])

@@ -5,12 +5,14 @@ import string
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from rag.language.words import STOP_WORDS, stem, terms
+from rag.language.words import STOP_WORDS, stem, terms, words
 from rag.models.registry import Models
+from rag.retrieve.index import full_text
 from rag.retrieve.query import ORDINALS
 from rag.retrieve.scope import Hit, Scope
 
 LONGEST_INITIALS = 4
+LOOKED_IN = 30  # passages
 RECURS = 2  # more uses that a phrase needs, for each letter fewer
 
 _WORD = re.compile(r"(?<![\w'’-])[A-Za-z]{2,24}(?![\w'’-])")
@@ -26,12 +28,19 @@ def _slips(word: str) -> Iterator[str]:
             yield from (head + letter + tail, head + letter + tail[1:])
 
 
+def _is_printed(word: str, scope: Scope) -> bool:
+    """A stem is not enough, since "shoppeds" has that of "shop"."""
+    holding = scope.keywords.postings(stem(word))[0][:LOOKED_IN].tolist()
+    return any(word in words(full_text(scope.hit(number).element)) for number in holding)
+
+
 def _mended(word: str, scope: Scope, models: Models) -> str | None:
     """A real word is left alone, even if the documents lack it: "torch" is no slip for "touch"."""
     knows = models.reranker().knows
     if len(word) <= LONGEST_INITIALS or knows(word) or knows(word.removesuffix("s")):
         return None
     close = {slip for slip in _slips(word) if slip[0] == word[0] and scope.keywords.uses(stem(slip))}
+    close = {slip for slip in close if knows(slip) or _is_printed(slip, scope)}
     return max(sorted(close), key=lambda slip: (knows(slip), scope.keywords.uses(stem(slip))), default=None)
 
 

@@ -22,7 +22,8 @@ SAME_SUBJECT = 0.4  # and from which it can contradict the claim
 HEARD = 3  # documents, for each claim
 AT_ONCE = 6  # claims, between which Stop is heard
 CLOSE_WORDING = 0.85
-FRONT_CHARS = 400
+FRONT_CHARS = 300
+NAMED_SECTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,12 @@ def claims_in(text: str) -> list[str]:
     return [sentence for line in lines for sentence in sentences(line) if terms(sentence)]
 
 
-def _hearing(claim: str, units: Sequence[Unit], scope: Scope) -> Hearing:
+def _sections_named(claim: str, doc_id: str, scope: Scope) -> str:
+    named = sorted(scope.headings_of(doc_id), key=lambda heading: (-coverage(heading, claim), len(heading)))
+    return "; ".join([heading for heading in named if coverage(heading, claim) >= 0.5][:NAMED_SECTIONS])
+
+
+def _hearing(claim: str, units: Sequence[Unit], scope: Scope, is_of_whole: bool) -> Hearing:
     """A passage seldom repeats whose document it is, or of what year, so the premise is told."""
     premise, doc_id = premise_of(claim, units), units[0].evidence.doc_id
     front, lacking = scope.front_matter(doc_id), missing_names(f"- {claim}", premise)
@@ -65,20 +71,22 @@ def _hearing(claim: str, units: Sequence[Unit], scope: Scope) -> Hearing:
     if not years(" ".join(unit.text for unit in units)):
         known += [str(year) for year in years(claim) if year in years(front)]
     premise = f"{' '.join(known)}: {premise}" if known else premise
-    if "document" in terms(claim):  # as a summary does, it speaks of the file itself
-        premise = f"This document is: {front[:FRONT_CHARS]}. It says: {premise}"
+    if is_of_whole or "document" in terms(claim):  # it speaks of the file itself
+        sections = _sections_named(claim, doc_id, scope)
+        covers = f" It covers: {sections}." if sections else ""
+        premise = f"This document is: {front[:FRONT_CHARS]}.{covers} It says: {premise}"
     unmet = missing_numbers(claim, premise, rounded=True)
     if any(not is_year(claim[number.start : number.end]) for number in find_numbers(claim)):
         unmet += missing_period(claim, units[0].text)
     return Hearing(claim, units, premise, tuple(unmet), bool(missing_names(claim, premise)))
 
 
-def hearings(claim: str, hits: Sequence[Hit], scope: Scope, models: Models) -> list[Hearing]:
+def hearings(claim: str, hits: Sequence[Hit], scope: Scope, models: Models, is_of_whole: bool = False) -> list[Hearing]:
     """Documents are heard apart, so that they can be seen to differ. The one that comes closest is first."""
     owners = dict.fromkeys(hit.document.id for hit in hits)
     found = [closest(claim, [hit for hit in hits if hit.document.id == owner], models) for owner in owners]
     found = sorted(filter(None, found), key=lambda units: (-units[0].score, units[0].text))
-    heard = [_hearing(claim, units, scope) for units in found]
+    heard = [_hearing(claim, units, scope, is_of_whole) for units in found]
     return [one for one in heard if one is heard[0] or one.near >= SAME_SUBJECT][:HEARD]
 
 
@@ -124,11 +132,12 @@ def _settled(claim: str, verdicts: Sequence[Claim], scope: Scope) -> Claim:
 
 
 def judge_claims(
-    claims: Sequence[tuple[str, Sequence[Hit]]], scope: Scope, models: Models, stop: Stop
+    claims: Sequence[tuple[str, Sequence[Hit]]], scope: Scope, models: Models, stop: Stop, is_of_whole: bool = False
 ) -> Iterator[Claim]:
-    """Each claim comes with the passages to look in."""
+    """Each claim comes with the passages to look in. One of an overview is also held to the document's outline."""
     for start in range(0, len(claims), AT_ONCE):
         stop.check()
-        heard = [(claim, hearings(claim, hits, scope, models)) for claim, hits in claims[start : start + AT_ONCE]]
+        batch = claims[start : start + AT_ONCE]
+        heard = [(claim, hearings(claim, hits, scope, models, is_of_whole)) for claim, hits in batch]
         done = iter(weighed([one for _, group in heard for one in group], models))
         yield from (_settled(claim, [_verdict(next(done), models) for _ in group], scope) for claim, group in heard)

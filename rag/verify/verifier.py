@@ -107,7 +107,7 @@ class Verifier:
             for index, one in enumerate(candidate.sentences)
             if not one.place
         ]
-        judged, claims = judge_claims(asked, self._scope, self._models, self._stop), []
+        judged, claims = judge_claims(asked, self._scope, self._models, self._stop, self._form == "overview"), []
         for one in candidate.sentences:
             stands = one.place and " ".join(one.place.text.split()).endswith(one.text)
             claim = Claim("", "supported" if stands else "not_found", float(bool(stands)), one.place)
