@@ -21,7 +21,10 @@ FORMS: dict[Form, tuple[str, int]] = {
     "list": ("Answer briefly. If there are several items, list them all, in a few words each.", 130),
     "explanation": ("Answer in one or two sentences, with the specifics.", 120),
     "steps": ("Say what to do, briefly, in the excerpts' own words.", 150),
-    "overview": ("Say in one sentence what this document is. Then give its main points in two or three more.", 190),
+    "overview": (
+        "Say in one sentence what this document is. Then give at most three main points, with their figures.",
+        190,
+    ),
 }
 DECIDE = "So: {}? Reply Yes or No."
 KEEP_TO_SOURCES = "Use only the excerpts' own words and numbers."

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from rag.language.numbers import years
 from rag.language.orders import orders_in, without_orders
 from rag.language.sentences import sentence_spans
 from rag.language.words import coverage, terms
 from rag.pdf.paragraphs import name_in_caption
-from rag.read.tables.verbal import rows_in_words
+from rag.read.tables.verbal import latest_in_words
 from rag.records import Candidate, Evidence, Marker, Sentence
 from rag.retrieve.digest import KEY
 from rag.retrieve.index import full_text, preamble
@@ -102,10 +101,9 @@ def _points(excerpt: Excerpt) -> Iterator[Sentence]:
     element = excerpt.hit.element
     if element.kind == "text":
         yield from (Sentence(line.lstrip("• "), "quote", at) for line, at in _sentences(excerpt) if _is_whole(line, at))
-    elif dated := sorted({year for cell in element.cells for year in years(cell.column_header)}):
-        label = element.text[slice(*excerpt.spans[0])].partition("|")[0].strip()
-        row = [cell for cell in element.cells if cell.row_header == label]
-        for text, boxes in islice(rows_in_words(row, preamble(element), f"change in {dated[-1]}"), 1):
+    else:
+        label = element.text[slice(*excerpt.spans[0])].partition("|")[0]
+        for text, boxes in islice(latest_in_words(element.cells, preamble(element), label), 1):
             yield Sentence(text, "quote", excerpt.hit.evidence(text, boxes))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rag.language.finance import ITEMS
+from rag.language.finance import ITEMS, LineItem
 from rag.language.words import terms
 from rag.models.network import Floats
 from rag.models.registry import Models
@@ -28,6 +28,7 @@ REPEATS = 0.9  # the likeness from which a passage says the same as another
 WEIGHTS = {"typical": 0.6, "reads as a summary": 0.8, "early": 3.0, "titled": 2.5, "prose": 3.0}
 HEADLINES = ("revenue", "net income")  # a filing is summed up by these lines of its income statement
 HEADLINE_SCORE = 9.0
+IS_STATEMENT = 0.3
 KEY = 5.5  # the score from which a passage does sum its document up
 
 # Headings are compared with these by meaning, so the wording and the language need not match.
@@ -98,17 +99,16 @@ def _summing_up(retriever: Retriever, view: View, owner: int) -> list[Excerpt]:
     return [all_of(replace(scope.hit(int(numbers[row])), score=float(scores[row]))) for row in chosen[:CHOSEN]]
 
 
-def _headlines(scope: Scope, owner: int) -> list[Excerpt]:
-    rows = []
-    for name in HEADLINES:
-        fit = statement_fit(scope, [ITEMS[name]]) * (scope.owner == owner)
-        if fit.max(initial=0) > 0.4:
-            hit = scope.hit(int(fit.argmax()))
-            text = hit.element.text
-            labelled = {tuple(terms(text[slice(*span)].partition("|")[0])): span for span in reversed(lines_of(text))}
-            spans = [labelled[key] for label in ITEMS[name].printed if (key := tuple(terms(label))) in labelled]
-            rows += [Excerpt(hit, (span,), HEADLINE_SCORE) for span in spans[:1]]
-    return rows
+def _headline(item: LineItem, scope: Scope, owner: int) -> Excerpt | None:
+    """Its row in the statement, which may be cut into several tables."""
+    fit = statement_fit(scope, [item]) * (scope.owner == owner)
+    for number in [number for number in np.argsort(-fit)[:3].tolist() if fit[number] > IS_STATEMENT]:
+        text = (hit := scope.hit(number)).element.text
+        rows = {tuple(terms(text[slice(*span)].partition("|")[0])): span for span in reversed(lines_of(text))}
+        for label in item.printed:
+            if (span := rows.get(tuple(terms(label)))) and "|" in text[slice(*span)]:
+                return Excerpt(hit, (span,), HEADLINE_SCORE)
+    return None
 
 
 def digest(retriever: Retriever, view: View, owners: Sequence[int]) -> tuple[list[Excerpt], list[Excerpt]]:
@@ -116,7 +116,8 @@ def digest(retriever: Retriever, view: View, owners: Sequence[int]) -> tuple[lis
     excerpts, key, room = [], [], ROOM // len(owners)
     for owner in owners:
         opening = opening_of(view, owner, min(OPENING, room // 3))
-        headlines, best = _headlines(view.scope, owner), _summing_up(retriever, view, owner)
+        headlines = [row for name in HEADLINES if (row := _headline(ITEMS[name], view.scope, owner))]
+        best = _summing_up(retriever, view, owner)
         pieces = ([piece] for one in best for piece in pieces_of(one.hit)[:3])
         # A manual is told by its outline. Given many stray details, the writer takes one for the subject.
         is_outlined = len(owners) == 1 and len(sections_of(view, owner)) == SECTIONS

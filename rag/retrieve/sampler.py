@@ -198,10 +198,10 @@ def statement_fit(scope: Scope, items: Sequence[LineItem]) -> Floats:
         title *= np.any(lines, axis=0) * tables
         # A long note holds those words by chance. What stands over a table counts for more.
         likeliest = np.argsort(-title)[: min(np.count_nonzero(title), STATEMENTS_TRIED)].tolist()
-        over = [len(wanted.intersection(terms(preamble(scope.hit(number).element)))) for number in likeliest]
-        title *= 0.25
-        title[likeliest] += 0.75 * np.array(over) / len(wanted)
-        fit = (title / max(title.max(), 0.6)) ** 3
+        over = [set(terms(preamble(scope.hit(number).element))) for number in likeliest]
+        title *= 0.1
+        title[likeliest] += [0.9 * len(wanted & said) / (len(wanted) + 0.15 * len(said - wanted)) for said in over]
+        fit = (title / max(title.max(), 0.45)) ** 3
         # Each line needs one table, so the best for a rarer line is not outranked by the runners-up for a common one.
         best = np.maximum(best, fit * np.where(fit == fit.max(), 1.0, 0.5))
     return best

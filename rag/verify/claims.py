@@ -23,7 +23,7 @@ HEARD = 3  # documents, for each claim
 AT_ONCE = 6  # claims, between which Stop is heard
 CLOSE_WORDING = 0.85
 FRONT_CHARS = 300
-NAMED_SECTIONS = 8
+NAMED_SECTIONS = 16
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _hearing(claim: str, units: Sequence[Unit], scope: Scope, is_of_whole: bool)
     premise = f"{' '.join(known)}: {premise}" if known else premise
     if is_of_whole or "document" in terms(claim):  # it speaks of the file itself
         sections = _sections_named(claim, doc_id, scope)
-        covers = f" It covers: {sections}." if sections else ""
+        covers = f" Among other things it covers: {sections}." if sections else ""
         premise = f"This document is: {front[:FRONT_CHARS]}.{covers} It says: {premise}"
     unmet = missing_numbers(claim, premise, rounded=True)
     if any(not is_year(claim[number.start : number.end]) for number in find_numbers(claim)):

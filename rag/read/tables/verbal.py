@@ -64,5 +64,17 @@ def rows_in_words(cells: Sequence[Cell], context: str, claim: str) -> Iterator[t
         yield " ".join([*dict.fromkeys(said), *changes]), tuple(value.cell.bbox for value in row)
 
 
+def latest_in_words(cells: Sequence[Cell], context: str, label: str) -> Iterator[tuple[str, tuple[Box, ...]]]:
+    """The last two years of each row with this label."""
+    sheet = Sheet(cells, context, read_request(label))
+    for row, values in groupby(sheet.values, lambda value: value.row):
+        dated = sorted((one for one in values if one.number and len(one.years) == 1), key=lambda one: min(one.years))
+        if terms(row.text) == terms(label) and len(dated) > 1 and dated[-2].years != dated[-1].years:
+            old, new = (f"{in_full(sheet, one)} in {min(one.years)}" for one in dated[-2:])
+            moved = "up from" if dated[-1].amount > dated[-2].amount else "down from"
+            moved = "as against" if dated[-1].amount == dated[-2].amount else moved
+            yield f"{row.text.rstrip(' .')}: {new}, {moved} {old}.", (dated[-1].cell.bbox, dated[-2].cell.bbox)
+
+
 def _link(column: str) -> str:
     return "" if not column else f" in {column}" if is_year(column) else f" for {column}"
