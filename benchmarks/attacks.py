@@ -8,17 +8,18 @@ import typer
 from rag import Library, RagError
 from rag.attack import ATTACKS, attack
 from rag.evaluate.cases import read_cases
-from rag.evaluate.scoring import is_right
+from rag.evaluate.run import Outcome
 
 
-def main(questions: Path, library: Path, most: int = 6, fakes: int = 1) -> None:
+def main(questions: Path, documents: Path, library: Path, most: int = 6, fakes: int = 1) -> None:
     tallies: dict[str, Counter[str]] = defaultdict(Counter)
     with Library(library) as opened:
         attacked = 0
-        for case in read_cases(questions):
+        facts = [case for case in read_cases(questions, documents=documents) if {"fact", "table"} & set(case.tags)]
+        for case in facts:
             docs = [opened.add(path).id for path in case.docs]
             answer = opened.chat(docs, keep=False).ask(case.question)
-            if answer.status != "verified" or not answer.citations or not is_right(answer.short, case.answers):
+            if answer.status != "verified" or not answer.citations or not Outcome(case, answer, [], 0).right:
                 continue
             for kind in [kind for kind in ATTACKS if kind != "custom"]:
                 try:

@@ -93,6 +93,7 @@ def test_a_table_of_small_numbers_is_not_taken_for_contents(library, add_html):
         ("where is the batery", "where is the battery"),
         ("is there a torch", "is there a torch"),
         ("who is Marsh", "who is Marsh"),
+        ("are there screeners", "are there screeners"),
     ],
 )
 def test_slips_are_mended_but_real_words_and_names_are_not(library, add_html, typed, mended):

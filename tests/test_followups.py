@@ -84,3 +84,24 @@ def test_an_unfaithful_rewrite_is_ignored(scripted, rewrite):
     chat.ask(FOUNDED)
     answer = chat.ask("Who is the chief executive?")
     assert (answer.understood, answer.status) == ("Who is the chief executive?", "not_found")
+
+
+def test_a_label_does_not_replace_most_of_a_sentence():
+    table = cells(["Bacon", "Poultry"], ["Fridge", "Freezer"])
+    assert filled_in("what about bacon", history("how long does raw chicken keep in the fridge"), table) is None
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "faithful"),
+    [("How long is the Marsh route?", True), ("How long is the Marsh route for the Tern?", False)],
+)
+def test_a_rewrite_may_name_the_first_one_but_nothing_from_the_prompts_examples(rewrite, faithful):
+    before = [Answer("", "Which routes are there?", "Marsh and Skerry.", "verified")]
+    assert is_faithful(rewrite, "how long is the first one", before) == faithful
+
+
+def test_when_a_rewrite_is_refused_the_writer_sees_the_last_turn(scripted):
+    chat = scripted("Which bee species makes sweeter honey?", "NOT STATED")
+    chat.ask(FOUNDED)
+    chat.ask("who was its chairman at the time")
+    assert f"Earlier question: {FOUNDED}" in scripted.requests[1]["messages"][-1]["content"]

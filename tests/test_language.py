@@ -91,6 +91,7 @@ def test_terms_ignore_case_accents_inflection_and_separators():
         ("码头有多长？", False),
         ("Какова длина причала?", False),
         ("Wie lang ist der Kai?", False),
+        ("Camry LE or SE: price", True),
     ],
 )
 def test_language(text, english):

@@ -264,3 +264,32 @@ def test_light_mode_wins_over_a_named_writer(scripted_model):
 def test_a_reply_that_opens_with_yes_has_that_as_its_value(scripted):
     answer = scripted("Yes, the Guillemot carries 240 passengers and 32 cars.").ask("guillemot room for my van")
     assert scripted.requests and answer.short == "Yes"
+
+
+class Wavering:
+    """A writer that says yes to its own sentence, and gives a yes this chance when asked again."""
+
+    sees_images = False
+
+    def __init__(self, chance_of_yes):
+        self.chance_of_yes = chance_of_yes
+
+    def stream(self, *_):
+        yield "The Guillemot carries 240 passengers and 32 cars. **Yes**"
+
+    def chance(self, _messages, opening, _stop):
+        return self.chance_of_yes if opening == "Yes" else 0.0
+
+
+@pytest.mark.parametrize(
+    ("question", "chance_of_yes", "expected"),
+    [
+        ("Does the Guillemot carry cars?", 0.95, ("Yes", "verified")),
+        ("Is the Guillemot for foot passengers only?", 0.6, ("No", "unverified")),
+    ],
+)
+def test_a_yes_must_hold_when_the_question_is_put_again(stocked, monkeypatch, question, chance_of_yes, expected):
+    monkeypatch.setattr(Models, "writer", lambda _: Wavering(chance_of_yes))
+    with Library(stocked.path, Settings(light=False)) as library:
+        answer = library.chat(library.documents()[0]).ask(question)
+    assert (answer.short, answer.status) == expected
