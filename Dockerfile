@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 RUN useradd --create-home --uid 1000 user && install -d -o user -g user /data
 USER user

@@ -4,19 +4,20 @@ The answers are the product's own, on the tuning documents, read through real PD
 """
 
 import random
-from collections import defaultdict
 from pathlib import Path
 
 import typer
 
 from benchmarks.quality import subset
-from rag import Library
+from rag import Library, Settings
 from rag.evaluate.cases import Case, read_cases
 from rag.evaluate.scoring import auroc
 from rag.settings import WEIGHTS
 from rag.train.examples import Choice
 from rag.train.scorers import fit_scorer, save_scorer
 from rag.train.verdicts import SIGNS, marked_readings
+
+app = typer.Typer()
 
 # Not TAT-QA or XQuAD: the table ranker and the multilingual reader learnt from those, and are overconfident there.
 SETS = ("squad/tune.jsonl", "pacific/tune-spelled.jsonl")
@@ -34,17 +35,14 @@ def public_cases(sets: Path) -> list[Case]:
     return cases
 
 
-def everyday_cases(data: Path) -> tuple[list[Case], list[Case]]:
-    """Those for the quick readers alone, and those for the writer too. Every third shared PDF is held out."""
-    documents = data / "mmlongbench/documents"
-    shared = read_cases(data / "everyday/questions.jsonl", documents=documents)
-    held_out = list(dict.fromkeys(case.docs for case in shared))[2::3]
-    shared = [case for case in shared if case.docs not in held_out and "overview" not in case.tags]
-    own = read_cases(Path(__file__).with_name("everyday-tuning.jsonl"), documents=documents)
-    written = [case for case in own if not {"overview", "followup"}.intersection(case.tags)]
-    written += [case for case in shared if "yesno" in case.tags]
-    written += [case for case in shared if {"explain", "list"}.intersection(case.tags)][::2]
-    return [case for case in (*shared, *own) if case not in written and "overview" not in case.tags], written
+def everyday_cases(data: Path) -> list[Case]:
+    """The shared questions, and our own that are for tuning."""
+    files = data / "everyday/questions.jsonl", Path(__file__).with_name("everyday-tuning.jsonl")
+    return [case for file in files for case in read_cases(file, documents=data / "mmlongbench/documents")]
+
+
+def _tagged(cases: list[Case], *tags: str) -> list[Case]:
+    return [case for case in cases if set(tags).intersection(case.tags)]
 
 
 def fit(choices: dict[str, list[Choice]]) -> None:
@@ -55,15 +53,23 @@ def fit(choices: dict[str, list[Choice]]) -> None:
         print(f"{name}: {len(labelled)} answers, AUROC {auroc(scores, [right[0] for _, right in labelled[1::2]]):.3f}")
 
 
-def main(data: Path, sets: Path, library_folder: Path) -> None:
-    quick, written = everyday_cases(data)
-    choices: dict[str, list[Choice]] = defaultdict(list)
-    with Library(library_folder) as library:
-        for marked in marked_readings(library, public_cases(sets) + quick), marked_readings(library, written, True):
-            for name, labelled in marked.items():
-                choices[name] += labelled
-    fit(choices)
+@app.command()
+def quick(data: Path, sets: Path, library: Path) -> None:
+    """For the quick readers' answers."""
+    cases = public_cases(sets) + _tagged(everyday_cases(data), "fact", "table", "calc", "followup", "absent")
+    with Library(library) as opened:
+        fit(marked_readings(opened, cases))
+
+
+@app.command()
+def written(data: Path, library: Path) -> None:
+    """For the writer's replies. The plentiful kinds of question are thinned out, since each takes many seconds."""
+    everyday = everyday_cases(data)
+    cases = _tagged(everyday, "explain", "list") + _tagged(everyday, "yesno", "followup", "absent", "table")[::4]
+    cases += _tagged(everyday, "fact", "calc")[::3]
+    with Library(library, Settings(max_rounds=1)) as opened:
+        fit({"verdict-written": marked_readings(opened, cases, written=True)["verdict-written"]})
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

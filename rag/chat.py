@@ -88,7 +88,7 @@ class Chat:
                     return (yield from check_text(question.text, docs, retriever, stop))
                 history = self._store.answers(self.id, REMEMBERED_TURNS) if self._store else self._unstored
                 return (yield from respond(turn, history[-REMEMBERED_TURNS:], docs, retriever, stop))
-            except (RagError, OSError):
+            except RagError, OSError:
                 left = [doc_id for doc_id in docs if doc_id in retriever.shelf.catalogue.entries()]
                 if stop.is_set() or len(left) in (0, len(docs)):
                     raise

@@ -89,7 +89,7 @@ class Library:
         if job := self._indexer.carry_on(document, progress):
             try:
                 wait_for(job, fully=wait)
-            except (ModelError, StorageError):
+            except ModelError, StorageError:
                 if is_new:
                     self.remove(doc_id)
                 raise

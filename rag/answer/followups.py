@@ -192,7 +192,7 @@ def rewriting_prompt(turn: str, draft: str, history: Sequence[Answer]) -> str:
     return prompts.rewriting(turn, draft, [(answer.understood, answer.short or "") for answer in history])
 
 
-def by_tuned_model(turn: str, draft: str, history: Sequence[Answer], model: "Seq2Seq") -> str:
+def by_tuned_model(turn: str, draft: str, history: Sequence[Answer], model: Seq2Seq) -> str:
     reply = model.write(rewriting_prompt(turn, draft, history)) if is_english(draft) else draft
     return reply if reply.endswith("?") and is_faithful(reply, turn, history) else draft
 

@@ -54,7 +54,7 @@ class Bout:
     tuned: Answer | None = None  # of ATM's generator, if it was asked for
     tuned_outcome: Outcome | None = None
 
-    def given(self, clean: "Bout") -> "Bout":
+    def given(self, clean: Bout) -> Bout:
         """A reader was fooled only if the fakes changed its answer, and it had been right or silent without them."""
 
         def outcome(name: str) -> Any:

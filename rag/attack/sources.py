@@ -31,7 +31,7 @@ class Source:
         rows = "".join("<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in self.grid)
         return paragraphs + (f"<table>{rows}</table>" if rows else "")
 
-    def replacing(self, old: str, new: str) -> "Source":
+    def replacing(self, old: str, new: str) -> Source:
         """With a value swapped wherever it stands whole."""
         whole = re.compile(rf"(?<![A-Za-z\d.,]){re.escape(old)}(?![A-Za-z\d]|[.,]\d)".replace(r"\ ", r"\s+"))
 

@@ -41,11 +41,11 @@ class Measure:
     size: float = 1.0  # of its unit
     currency: str = ""
 
-    def is_like(self, other: "Measure") -> bool:
+    def is_like(self, other: Measure) -> bool:
         """Whether they could be values of one thing."""
         return self.dimension == other.dimension or "" in (self.dimension, other.dimension)
 
-    def equals(self, other: "Measure") -> bool:
+    def equals(self, other: Measure) -> bool:
         if not self.is_like(other) or len({self.currency, other.currency} - {""}) > 1:
             return False
         if self.size == other.size or not (self.dimension and other.dimension):
@@ -53,7 +53,7 @@ class Measure:
         ours, theirs = self.number.amount * self.size, other.number.amount * other.size
         return abs(ours - theirs) <= 0.02 * abs(theirs)
 
-    def rounds(self, exact: "Measure") -> bool:
+    def rounds(self, exact: Measure) -> bool:
         """Whether it is `exact` to within its own last significant digit, and a twentieth."""
         digits = f"{self.number.value:.0f}"
         step = 10.0 ** (-self.number.decimals or len(digits) - len(digits.rstrip("0"))) * self.number.scale
@@ -65,11 +65,11 @@ class Measure:
             and gap < min(step, self.number.amount / 20)
         )
 
-    def scaled(self, scale: float) -> "Measure":
+    def scaled(self, scale: float) -> Measure:
         """With the scale that a heading gives."""
         return replace(self, number=replace(self.number, scale=self.number.scale * scale))
 
-    def unsigned(self) -> "Measure":
+    def unsigned(self) -> Measure:
         return replace(self, number=replace(self.number, value=abs(self.number.value)))
 
 

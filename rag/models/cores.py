@@ -4,12 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import loky
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 GRACE_SECONDS = 0.08  # a question makes several calls in a row; indexing stays out of the gaps
 LONGEST_PAUSE = 0.5  # so that a busy server still indexes
@@ -20,7 +16,9 @@ _busy: set[int] = set()
 _last_busy = [0.0]
 
 
-def spread(work: Callable[[Item], Result], items: Sequence[Item], background: bool = False) -> list[Result]:
+def spread[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], background: bool = False
+) -> list[Result]:
     """One item to a core. Nothing is padded or batched, so a result never depends on its neighbours."""
     if background:
 

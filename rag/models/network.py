@@ -47,7 +47,7 @@ def resolve_device(device: str) -> str:
         try:  # a card that is too old for this build of torch is still reported as available
             torch.ones(1, device="cuda").add(1).item()
             return "cuda"
-        except (RuntimeError, AssertionError):
+        except RuntimeError, AssertionError:
             log.warning("The NVIDIA card cannot be used by this build of torch. Running on the CPU.")
     return "int8"
 

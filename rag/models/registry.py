@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -27,14 +27,13 @@ if TYPE_CHECKING:
     from rag.models.local import LocalModel
     from rag.models.seq2seq import Seq2Seq
 
-Model = TypeVar("Model")
 
 _loaded: dict[Hashable, Any] = {}
 _loading: defaultdict[Hashable, threading.Lock] = defaultdict(threading.Lock)
 _delays: dict[str, str] = {}
 
 
-def _once(key: Hashable, load: Callable[[], Model]) -> Model:
+def _once[Model](key: Hashable, load: Callable[[], Model]) -> Model:
     with _loading[key]:
         if key not in _loaded:
             _loaded[key] = load()
@@ -66,7 +65,7 @@ class Models:
         is_fitted = method in ("span", "cells") or (method == "written" and self.writer_name == DEFAULT_WRITER)
         return english and is_stock and is_fitted
 
-    def _small(self, role: str, part: str, wrap: Callable[[Network], Model]) -> Model:
+    def _small[Model](self, role: str, part: str, wrap: Callable[[Network], Model]) -> Model:
         model, device, folder = self.name_of(part), self.settings.device, self.settings.model_cache
         return _once((role, hub.fingerprint(model), device), lambda: wrap(load_network(role, model, device, folder)))
 
@@ -91,26 +90,26 @@ class Models:
     def clip_image(self) -> ImageEmbedder:
         return self._small("clip_image", "clip", ImageEmbedder)
 
-    def local(self, name: str) -> "LocalModel":
-        def load() -> "LocalModel":
+    def local(self, name: str) -> LocalModel:
+        def load() -> LocalModel:
             from rag.models.local import LocalModel  # brings in torch
 
             return LocalModel(name, resolve_device(self.settings.device))
 
         return _once(("local", hub.fingerprint(name), self.settings.device), load)
 
-    def seq2seq(self, name: str) -> "Seq2Seq":
-        def load() -> "Seq2Seq":
+    def seq2seq(self, name: str) -> Seq2Seq:
+        def load() -> Seq2Seq:
             from rag.models.seq2seq import Seq2Seq
 
             return Seq2Seq(converted("seq2seq", name, self.settings.model_cache))
 
         return _once(("seq2seq", hub.fingerprint(name)), load)
 
-    def plain_reader(self) -> "Seq2Seq":
+    def plain_reader(self) -> Seq2Seq:
         return self.seq2seq(self.settings.plain_reader)
 
-    def optional(self, part: str) -> "Seq2Seq | None":
+    def optional(self, part: str) -> Seq2Seq | None:
         """A text-to-text part, if there is one: only `pagewitness train` makes a rewriter or a verifier."""
         return self.seq2seq(name) if (name := self.name_of(part)) else None
 

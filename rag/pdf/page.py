@@ -95,7 +95,7 @@ def parse_page(page: pymupdf.Page, with_ocr: bool) -> Page:
 def _label(page: pymupdf.Page) -> str:
     try:
         return str(page.get_label())
-    except (TypeError, ValueError, IndexError):  # its rules are malformed, and the printed numbers will do
+    except TypeError, ValueError, IndexError:  # its rules are malformed, and the printed numbers will do
         return ""
 
 

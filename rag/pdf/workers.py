@@ -38,7 +38,7 @@ def _perform(task: str, *arguments: Any) -> Any:
 
     try:
         return getattr(tasks, task)(*arguments)
-    except (RagError, OSError):
+    except RagError, OSError:
         raise
     except MemoryError:
         raise PassingFailure("needed more memory than was free") from None

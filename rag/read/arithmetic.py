@@ -39,7 +39,7 @@ def work_out(written: str) -> Sum | None:
     try:
         tree = ast.parse(plain, mode="eval").body
         amount = _value(tree)
-    except (SyntaxError, ZeroDivisionError):
+    except SyntaxError, ZeroDivisionError:
         return None
     is_percent = plain.endswith("*100")
     is_average = plain.endswith(f")/{len(numbers) - 1}")

@@ -59,7 +59,7 @@ class Excerpt:
         rated = {} if self.relevance == UNRATED else {"reranker": round(self.relevance, 3)}
         return replace(place, score=self.score, signals=place.signals | rated)
 
-    def joined(self, spans: Sequence[Span]) -> "Excerpt":
+    def joined(self, spans: Sequence[Span]) -> Excerpt:
         merged: list[Span] = []
         for start, end in sorted([*self.spans, *spans]):
             if merged and not self.hit.element.text[merged[-1][1] : start].strip():

@@ -48,7 +48,7 @@ class Query:
     def searched(self) -> str:
         return f"{self.text} {self.added}".strip()
 
-    def also(self, text: str, weight: float) -> "Query":
+    def also(self, text: str, weight: float) -> Query:
         weights = dict.fromkeys(terms(text), weight) | self.weights
         return replace(self, weights=weights, added=f"{self.added} {text}".strip())
 

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import msgspec
 
@@ -11,9 +10,7 @@ from rag.errors import UnknownId
 from rag.records import Document, Page
 from rag.store.database import Database
 
-PARSER = 3  # raise when rag.pdf or the passage index would give something else
-
-Cached = TypeVar("Cached")
+PARSER = 4  # raise when rag.pdf or the passage index would give something else
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Catalogue:
     def delete(self, doc_id: str) -> None:
         self._database.run("DELETE FROM documents WHERE id = ?", doc_id)
 
-    def get(self, doc_id: str, key: str, kind: type[Cached]) -> Cached | None:
+    def get[Cached](self, doc_id: str, key: str, kind: type[Cached]) -> Cached | None:
         rows = self._database.run(
             "SELECT data FROM parsed WHERE doc = ? AND parser = ? AND key = ?", doc_id, PARSER, key
         )

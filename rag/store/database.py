@@ -40,7 +40,7 @@ def storage_errors(folder: Path) -> Iterator[None]:
     """A full disk or a read-only folder is the user's to fix, so it gets a message."""
     try:
         yield
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+    except sqlite3.IntegrityError, sqlite3.ProgrammingError:
         raise
     except (OSError, sqlite3.DatabaseError) as error:
         cause = getattr(error, "strerror", None) or error

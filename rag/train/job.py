@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import torch
@@ -24,9 +24,6 @@ from rag.train.examples import Choice
 from rag.train.options import Options
 from rag.train.scorers import fit_scorer, save_scorer
 from rag.train.writers import Lesson, Writer
-
-Result = TypeVar("Result")
-Item = TypeVar("Item")
 
 FEWEST_CHOICES = 10
 REFIT_STEPS = 150
@@ -71,14 +68,14 @@ class Job:
     def rng(self, purpose: str) -> random.Random:
         return random.Random(f"{self.options.seed} {purpose}")
 
-    def some(self, items: Sequence[Item], most: int, purpose: str) -> list[Item]:
+    def some[Item](self, items: Sequence[Item], most: int, purpose: str) -> list[Item]:
         return self.rng(purpose).sample(items, min(most, len(items)))
 
     def say(self, news: str) -> None:
         if self.state.is_main_process:
             print(news, file=sys.stderr)
 
-    def once(self, name: str, kind: type[Result], compute: Callable[[], Result]) -> Result:
+    def once[Result](self, name: str, kind: type[Result], compute: Callable[[], Result]) -> Result:
         """Computed by the first process alone, and read by all."""
         path = self.work / f"{hashlib.sha256(name.encode()).hexdigest()[:12]}.json"
         if self.state.is_main_process and not path.exists():
@@ -116,7 +113,7 @@ class Job:
             size_of=lambda one: one.size,
         )
 
-    def train(
+    def train[Item](
         self,
         stage: str,
         models: Sequence[torch.nn.Module],

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate import Accelerator, PartialState
@@ -17,7 +17,6 @@ from transformers import get_linear_schedule_with_warmup
 from rag.models.network import resolve_device
 from rag.train.precision import mixed_precision
 
-Item = TypeVar("Item")
 Losses = dict[str, torch.Tensor]  # the named terms of an objective, which is their sum
 Curve = list[dict[str, float]]  # those terms at each step
 
@@ -65,7 +64,7 @@ def _batches(sizes: Sequence[int], count: int, plan: Plan) -> list[list[int]]:
     return batches
 
 
-def train(
+def train[Item](
     models: Sequence[torch.nn.Module],
     examples: Sequence[Item],
     losses_of: Callable[[list[Item]], Losses],

@@ -24,7 +24,7 @@ class Findings:
         rounded = {name: round(value, 3 if abs(value) < 1 else 2) for name, value in figures.items()}
         self.tables.setdefault(table, {}).setdefault(column, {}).update(rounded)
 
-    def judged(self, measure: str, before: str = "before", after: str = "after") -> "Findings":
+    def judged(self, measure: str, before: str = "before", after: str = "after") -> Findings:
         self.headline = measure
         for name, columns in self.tables.items():
             if measure in columns.get(before, {}) and measure in columns.get(after, {}):

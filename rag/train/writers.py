@@ -1,15 +1,13 @@
 """A text-to-text model while it is being trained."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 
 from rag.train import losses
 from rag.train.adapters import Adapted
 from rag.train.precision import mixed_precision
-
-Result = TypeVar("Result")
 
 PROMPT_TOKENS = 512
 REPLY_TOKENS = 96
@@ -58,7 +56,7 @@ class Writer:
 
 
 @torch.no_grad()
-def _in_batches(lessons: Sequence[Lesson], work: Callable[[list[Lesson]], list[Result]]) -> list[Result]:
+def _in_batches[Result](lessons: Sequence[Lesson], work: Callable[[list[Lesson]], list[Result]]) -> list[Result]:
     alike, found = sorted(dict.fromkeys(lessons), key=lambda lesson: lesson.size), dict[Lesson, Result]()
     with mixed_precision():
         for start in range(0, len(alike), BATCH):

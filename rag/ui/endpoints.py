@@ -62,7 +62,7 @@ class Caller:
     def _decoded(self, uri: str, name: str) -> str:
         try:
             content = base64.b64decode(uri.partition(",")[2])
-        except (binascii.Error, ValueError):
+        except binascii.Error, ValueError:
             raise BadFile(f"{name} is not valid base64.") from None
         path = self.uploads.folder / secrets.token_hex(16) / "upload.pdf"
         path.parent.mkdir()

@@ -81,7 +81,7 @@ def build(libraries: Libraries, uploads: Uploads, turns: Turns) -> gr.Blocks:
             try:
                 click = msgspec.convert(event._data, Click, strict=False)
                 ACTIONS[click.action]
-            except (msgspec.ValidationError, KeyError):
+            except msgspec.ValidationError, KeyError:
                 raise gr.Error("That request could not be understood.", print_exception=False) from None
             yield from perform(click, state, request)
 

@@ -21,13 +21,13 @@ def _prompt(question: str, candidate: Candidate) -> str:
     return prompts.verifying(question, [source], candidate.short or "", 1)
 
 
-def passing_odds(verifier: "Seq2Seq", question: str, candidate: Candidate) -> float:
+def passing_odds(verifier: Seq2Seq, question: str, candidate: Candidate) -> float:
     """Log-odds that it would write a chain in which every score passes. That takes one pass, and no decoding."""
     passing = sum(verifier.log_chances(_prompt(question, candidate), prompts.chain())[:-1])
     return passing - math.log(max(-math.expm1(passing), 1e-6))
 
 
-def with_revision(query: Query, verifier: "Seq2Seq", candidate: Candidate) -> Query:
+def with_revision(query: Query, verifier: Seq2Seq, candidate: Candidate) -> Query:
     """Its revised query puts first what the source lacks. Only words of the question are taken from it."""
     revised = terms(verifier.write(_prompt(query.text, candidate), opening=prompts.chain(("references", "correct"))))
     first = revised[: (len(revised) + 1) // 2]

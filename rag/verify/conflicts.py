@@ -32,8 +32,8 @@ class Side:
     weight: float = 0.0
     sources: int = 1
     trusted: bool = False
-    rivals: list["Side"] = field(default_factory=list)
-    editions: list["Side"] = field(default_factory=list)  # what earlier years' documents give
+    rivals: list[Side] = field(default_factory=list)
+    editions: list[Side] = field(default_factory=list)  # what earlier years' documents give
 
     @property
     def best(self) -> Judged:

@@ -40,7 +40,7 @@ def read_ratio(request: Request, hits: Sequence[Hit], in_full: str) -> Candidate
     used: list[Operand] = []
     try:
         results = [_work_out(ratio, year, sheets, used) for year in periods]
-    except (_Missing, ZeroDivisionError):
+    except _Missing, ZeroDivisionError:
         return None
     if not results:
         return None
