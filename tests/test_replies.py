@@ -115,6 +115,11 @@ def test_an_answer_from_two_places_cites_both(scripted, add):
     ("question", "reply", "short"),
     [
         ("Was the company founded in 1968?", "The company was founded in 1968. **Yes**", "Yes"),
+        (
+            "Was the company founded before 1970?",
+            "The company was founded in 1968. It runs nine vessels. **Yes**",
+            "Yes",
+        ),
         ("Does the Guillemot carry 500 passengers?", "No. She carries 240 passengers and 32 cars.", "No"),
     ],
 )
@@ -278,7 +283,8 @@ class Wavering:
         yield "The Guillemot carries 240 passengers and 32 cars. **Yes**"
 
     def chance(self, _messages, opening, _stop):
-        return self.chance_of_yes if opening == "Yes" else 0.0
+        """Half of the time it would open with neither word."""
+        return {"Yes": self.chance_of_yes, "No": 1 - self.chance_of_yes}.get(opening, 0.0) / 2
 
 
 @pytest.mark.parametrize(

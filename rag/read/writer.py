@@ -25,7 +25,7 @@ MOST_CROPS = 2
 # A small model would rather answer from the wrong lines than not at all, so this chance of its declining is enough.
 # Not so for a yes or a no, where it also leans towards declining whenever the answer is no.
 HESITANT = 0.12
-SAYS_YES = 0.8  # it leans towards a yes, so one must be this likely
+SAYS_YES = 0.8  # it leans towards a yes, so one needs this share of the two
 TWO_MINDS = "The language model was in two minds between yes and no."
 LONGEST_ITEM = 50  # characters, of a list that is also given as `short`
 
@@ -101,7 +101,8 @@ class Writer:
         """The question is put again after the fact. Left to itself, a small model says yes to its own sentence."""
         asked = [*messages, Message("user", DECIDE.format(question.rstrip("?？")))]
         if isinstance(self.model, Weighing) and is_weighed:
-            return "Yes" if self.model.chance(asked, "Yes", self.stop) > SAYS_YES else "No"
+            yes, no = (self.model.chance(asked, word, self.stop) for word in ("Yes", "No"))
+            return "Yes" if yes > SAYS_YES * (yes + no) else "No"
         decision = words(reply_to(self.model, asked, 3, self.stop))[:1]
         return decision[0] if decision in (["yes"], ["no"]) else ""
 
@@ -180,10 +181,14 @@ def _declines(sentence: str) -> bool:
     return SILENT in sentence or ("excerpt" in terms(sentence) and "not" in words(sentence))
 
 
+def _is_decision(sentence: Sentence) -> bool:
+    return words(sentence.text) in (["yes"], ["no"])
+
+
 def _yes_or_no(said: Sequence[Sentence]) -> tuple[str | None, list[Sentence]]:
     """A small model decides better after it has stated the fact, but a person wants the decision first."""
-    if said and words(said[-1].text) in (["yes"], ["no"]) and len(said) > 1:
-        return words(said[-1].text)[0].capitalize(), [one for one in said if words(one.text) not in (["yes"], ["no"])]
+    if len(said) > 1 and _is_decision(said[-1]):
+        return words(said[-1].text)[0].capitalize(), [one for one in said if not _is_decision(one)]
     opening = [match[1].capitalize() for one in said if (match := re.match(r"(?i)(yes|no)(?:[,.!]|$)", one.text))]
     return next(iter(opening), None), list(said)
 
@@ -209,7 +214,8 @@ def sentences_in(reply: str) -> list[Sentence]:
         found += [Sentence(line[mark.end() :], marker)] if mark and marker else map(Sentence, sentences(line))
     if len(found) > 1 and len(found[0].text) < 5 and not found[0].marker and not found[1].marker:  # "No."
         found[:2] = [Sentence(f"{found[0].text} {found[1].text}")]
-    if len(found) > 2 and found[-1].text[-1:] not in ".!?。" and found[-2].text[-1:] in ".!?。":
+    is_unfinished = len(found) > 2 and found[-1].text[-1:] not in ".!?。" and found[-2].text[-1:] in ".!?。"
+    if is_unfinished and not _is_decision(found[-1]):
         found.pop()
     # "The steps are:" says nothing that could be checked.
     lead_ins = [one for one, after in pairwise(found) if one.text.endswith(":") and after.marker and not one.marker]
@@ -218,7 +224,7 @@ def sentences_in(reply: str) -> list[Sentence]:
     for one in found:
         is_echo = (
             not one.marker
-            and words(one.text) not in (["yes"], ["no"])
+            and not _is_decision(one)
             and any(coverage(one.text, earlier.text) == 1 for earlier in distinct)
         )
         if terms(one.text) and not is_echo and one not in distinct:

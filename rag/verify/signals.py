@@ -136,8 +136,11 @@ class Observer:
         places = [claim.evidence for claim in claims if claim.evidence] or candidate.citations
         absent = self._worth.keys() - set(terms(candidate.context))
         unrated = 0.0 if candidate.method in QUICK else -9.0
+        # The reranker rated the excerpts that the writer was given, and not the sentences that were traced in them.
+        frames = {(place.doc_id, place.page, place.frame) for place in places}
+        rated = [one for one in candidate.citations if (one.doc_id, one.page, one.frame) in frames] or places
         relevance = max(
-            9.0 if one.signals.get("pointed at") == 1 else one.signals.get("reranker", unrated) for one in places
+            9.0 if one.signals.get("pointed at") == 1 else one.signals.get("reranker", unrated) for one in rated
         )
         features = {
             "relevance": relevance / 5,

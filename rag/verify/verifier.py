@@ -17,7 +17,7 @@ from rag.verify.signals import LONGEST_VALUE, Observer
 
 # The fitted model for each kind of answer, and the probability from which it may be stated as verified.
 VERDICTS = {"span": "verdict-text", "cells": "verdict-cells", "written": "verdict-written"}
-VERIFIED = {"span": 0.77, "cells": 0.75, "written": 0.8, "vision": 0.8}
+VERIFIED = {"span": 0.77, "cells": 0.75, "written": 0.83, "vision": 0.8}
 GUESS = 0.15  # below this it is not offered at all
 DOUBTFUL_GUESS = 0.5  # nor below this, if its source fails a check
 PROSE_WORDS = 150

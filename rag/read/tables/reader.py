@@ -49,7 +49,7 @@ def read_cells(request: Request, hit: Hit, ranker: Scorer) -> list[Candidate]:
     if not sheet or not found:
         return []
     features = describe(sheet, found)
-    chances = softmax(np.append(ranker.scores(features), 0.0))  # the last is "none of these"
+    chances = softmax(np.pad(ranker.scores(features), (0, 1)))  # the last is "none of these"
     same_answer: dict[str, list[tuple[int, Result]]] = defaultdict(list)
     for index in np.argsort(-chances[:-1], kind="stable")[:CONSIDERED]:
         result = execute(sheet, found[index])
