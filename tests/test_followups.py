@@ -104,4 +104,4 @@ def test_when_a_rewrite_is_refused_the_writer_sees_the_last_turn(scripted):
     chat = scripted("Which bee species makes sweeter honey?", "NOT STATED")
     chat.ask(FOUNDED)
     chat.ask("who was its chairman at the time")
-    assert f"Earlier question: {FOUNDED}" in scripted.requests[1]["messages"][-1]["content"]
+    assert f"Earlier question: {FOUNDED}" in str(scripted.requests[1]["messages"][-1])

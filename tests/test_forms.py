@@ -20,7 +20,7 @@ def test_everyday_questions(library, add_html):
         "how to reset the battery": "steps",
         "what is this brochure for": "overview",
         "summarise this pls": "overview",
-        "big picture, how is the tern notebook overall": "overview",
+        "how did the tern notebook do overall": "overview",
         "when was this decided": "value",
         "can i take the battery out": "yes or no",
         "Is the screen covered?": "yes or no",

@@ -37,9 +37,10 @@ def test_a_cached_embedder_without_its_pooling_is_not_whole(tmp_path):
 
 
 def test_an_old_python_is_refused_and_leaves_nothing(tmp_path):
-    shutil.copy(Path(__file__).parent.parent / "run", tmp_path)
+    for name in ("run", ".python-version"):
+        shutil.copy(Path(__file__).parent.parent / name, tmp_path)
     done = subprocess.run([tmp_path / "run"], env=os.environ | {"PYTHON": "false"}, capture_output=True, check=False)
-    assert done.returncode and b"3.11 or later" in done.stderr and not (tmp_path / ".venv").exists()
+    assert done.returncode and b"needs Python 3.14" in done.stderr and not (tmp_path / ".venv").exists()
 
 
 def test_a_page_with_too_much_text_is_refused_and_the_rest_is_read(library, tmp_path):

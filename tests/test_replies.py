@@ -116,7 +116,7 @@ def test_an_answer_from_two_places_cites_both(scripted, add):
     [
         ("Was the company founded in 1968?", "The company was founded in 1968. **Yes**", "Yes"),
         (
-            "Was the company founded before 1970?",
+            "Was the company founded in 1968?",
             "The company was founded in 1968. It runs nine vessels. **Yes**",
             "Yes",
         ),

@@ -35,7 +35,7 @@ def continuation(tokens: Sequence[int]) -> list[int]:
         if not len(longer):
             break
         ends, count = longer, worth_guessing
-    return list(tokens[ends[-1] + 1 :][:count]) if count else []
+    return list(tokens[int(ends[-1]) + 1 :][:count]) if count else []
 
 
 def can_convert(folder: Path) -> bool:

@@ -201,7 +201,7 @@ def statement_fit(scope: Scope, items: Sequence[LineItem]) -> Floats:
         over = [set(terms(preamble(scope.hit(number).element))) for number in likeliest]
         title *= 0.1
         title[likeliest] += [0.9 * len(wanted & said) / (len(wanted) + 0.15 * len(said - wanted)) for said in over]
-        fit = (title / max(title.max(), 0.45)) ** 3
+        fit = (title / title.max(initial=0.45)) ** 3
         # Each line needs one table, so the best for a rarer line is not outranked by the runners-up for a common one.
         best = np.maximum(best, fit * np.where(fit == fit.max(), 1.0, 0.5))
     return best

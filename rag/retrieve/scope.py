@@ -161,7 +161,7 @@ class Scope:
             for asked in query.pages:
                 printed = asked in index.labels
                 if asked.isdigit() and int(asked) <= document.pages:
-                    by_page[int(asked)] = max(by_page[int(asked)], 0.8 if printed else 1.0)
+                    by_page[int(asked)] = max(float(by_page[int(asked)]), 0.8 if printed else 1.0)
                 if printed:
                     by_page[index.labels.index(asked) + 1] = 1.0
             by_page[[position for position in query.positions if position <= document.pages]] = 1.0

@@ -77,12 +77,13 @@ class Verifier:
         chance, correctness = self._correctness(candidate, features, claims)
         is_quick = candidate.method in QUICK
         said = (candidate.short or "", LONGEST_VALUE) if is_quick else (candidate.text, PROSE_WORDS)
+        against = features.get("contradicted", 0)
+        if features.get("yes or no") and (features["checked twice"] or features["no value"]):
+            against = 1 - features["entailed"]  # no page prints the yes or the no, so the judge must find it there
         checks = [
             correctness,
             citation_check(candidate, claims),
-            truth_check(
-                claims, missing, candidate.doubt or (cells.doubt() if cells else ""), features.get("contradicted", 0)
-            ),
+            truth_check(claims, missing, candidate.doubt or (cells.doubt() if cells else ""), against),
             conciseness_check(said[0], question * bool(is_quick or (claims and self._form != "yes or no")), said[1]),
         ]
         if features:
