@@ -100,3 +100,9 @@ def test_stacked_bars_take_their_series_from_the_colours_of_the_top_one():
             page.insert_text((x + 1.5 * share - 5, y + 11), str(share), fontsize=10)
             x += 3 * share
     assert "Oban | Against: 60 | Unsure: 27 | For: 13" in text_of(document)
+
+
+def test_a_writer_cannot_fill_an_empty_cell_from_another_row(scripted, tmp_path):
+    (tmp_path / "ratings.pdf").write_bytes(typeset(RATINGS))
+    chat = scripted("The minimum output ripple is **4 mV**.", docs=scripted.library.add(tmp_path / "ratings.pdf"))
+    assert chat.ask("What is the minimum output ripple?").status == "not_found"

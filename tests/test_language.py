@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rag.evaluate.scoring import holds
 from rag.language.numbers import cell_number, find_numbers, format_number, uses_decimal_comma, years
 from rag.language.orders import without_orders
 from rag.language.sentences import sentence_spans, sentences
@@ -143,3 +144,7 @@ def test_what_a_document_tells_people_is_kept(text):
 )
 def test_what_a_question_points_at(question, field, expected):
     assert getattr(parse_query(question), field) == expected
+
+
+def test_a_power_of_ten_is_not_scored_as_more_digits():
+    assert [holds("7.5 × 10⁴ spores", wanted) for wanted in ("10⁴", "10^4", "104")] == [True, True, False]

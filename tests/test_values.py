@@ -166,3 +166,10 @@ def test_a_vision_answer_is_verified_only_if_the_print_pairs_it_with_what_was_as
 def test_a_total_under_another_name_is_not_added_to_its_parts(library, add_html):
     rows = [["Revenue", "2023"], ["France", "400"], ["Spain", "120"], ["Italy", "90"], ["Consolidated", "610"]]
     assert library.chat(add_html(html_table(rows))).ask("What was the sum of revenue in 2023?").short != "1,220"
+
+
+def test_another_firms_figure_does_not_dispute_a_claim_that_names_its_firm(library, add_html):
+    for firm, count in (("Marram", 68), ("Skerry", 27)):
+        add_html(f"<h1>{firm} Coaches</h1><h3>About us</h3><p>Our fleet consists of {count} vehicles.</p>")
+    [claim] = library.check("Marram's fleet consists of 68 vehicles.")
+    assert (claim.verdict, claim.backing) == ("supported", None)

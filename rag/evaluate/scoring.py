@@ -14,6 +14,7 @@ from rag.records import Answer
 LEAD_WORDS, REPLY_WORDS, OVERVIEW_WORDS = 40, 130, 250
 
 _MARKS = re.compile(r" \[(?:\d+|not found|contradicted|disputed)\]")
+_POWER = re.compile(r"(?<=10)[⁻⁰¹²³⁴-⁹]+")
 _TOKEN = re.compile(rf"[{UNSPACED}]|\d+(?:\.\d+)?|[^\W\d_{UNSPACED}]+")
 
 
@@ -53,6 +54,7 @@ def is_right(short: str | None, answers: Sequence[Gold]) -> bool:
 
 def holds(text: str, wanted: str) -> bool:
     """As whole words or numbers, in any case: "5" is not in "4.5" or "5,000"."""
+    text, wanted = (_POWER.sub(r"^\g<0>", one) for one in (text, wanted))  # folded, "10⁴" would be "104"
     text, wanted = (" ".join(fold(one).replace("’", "'").split()) for one in (text, wanted))
     return bool(re.search(rf"(?<![a-z\d])(?<!\d[.,]){re.escape(wanted)}(?![a-z\d]|(?<=\d)[.,]\d)", text))
 

@@ -60,7 +60,7 @@ class Cells:
 
 
 def cells_behind(candidate: Candidate, place: Evidence, question: str, scope: Scope) -> Cells | None:
-    """The cells that were cited; or, of a value that was read as text, the cited cell that holds it."""
+    """The cells that were cited; or, of a value that was read as text, the cited cell that holds it, or should."""
     hit = scope.holding(place) if place.kind == "table" and candidate.short else None
     if hit is None:
         return None
@@ -69,5 +69,8 @@ def cells_behind(candidate: Candidate, place: Evidence, question: str, scope: Sc
     cited = [value for value in values if value.cell.bbox in place.boxes]
     if candidate.method != "cells":
         holding = [value for value in cited or values if equivalent(shown(value), candidate.short or "")]
-        cited = sorted(holding, key=lambda value: -value.row.strength - value.column.strength)[:1]
+        is_made_up = not holding and not candidate.working and find_numbers(candidate.short or "")
+        cited = sorted(cited if is_made_up else holding, key=lambda value: -value.row.strength - value.column.strength)[
+            :1
+        ]
     return Cells(sheet, cited) if cited else None

@@ -81,12 +81,23 @@ def _hearing(claim: str, units: Sequence[Unit], scope: Scope, is_of_whole: bool)
     return Hearing(claim, units, premise, tuple(unmet), bool(missing_names(claim, premise)))
 
 
+def _on_its_subject(heard: Sequence[Hearing], scope: Scope) -> list[Hearing]:
+    """If the claim names what one document is about, a document that lacks the name speaks of something else."""
+
+    def lacks(one: Hearing) -> set[str]:
+        return set(missing_names(f"- {one.claim}", one.premise))
+
+    owners = [one.units[0].evidence.doc_id for one in heard]
+    subjects = {name for one in heard for name in lacks(one) if any(scope.is_topic(id, name) for id in owners)}
+    return [one for one in heard if not lacks(one) & subjects] or list(heard)
+
+
 def hearings(claim: str, hits: Sequence[Hit], scope: Scope, models: Models, is_of_whole: bool = False) -> list[Hearing]:
     """Documents are heard apart, so that they can be seen to differ. The one that comes closest is first."""
     owners = dict.fromkeys(hit.document.id for hit in hits)
     found = [closest(claim, [hit for hit in hits if hit.document.id == owner], models) for owner in owners]
     found = sorted(filter(None, found), key=lambda units: (-units[0].score, units[0].text))
-    heard = [_hearing(claim, units, scope, is_of_whole) for units in found]
+    heard = _on_its_subject([_hearing(claim, units, scope, is_of_whole) for units in found], scope)
     return [one for one in heard if one is heard[0] or one.near >= SAME_SUBJECT][:HEARD]
 
 
