@@ -93,11 +93,12 @@ def test_a_table_of_small_numbers_is_not_taken_for_contents(library, add_html):
         ("where is the batery", "where is the battery"),
         ("is there a torch", "is there a torch"),
         ("who is Marsh", "who is Marsh"),
+        ("why doesnt it wake", "why doesnt it wake"),
         ("are there screeners", "are there screeners"),
     ],
 )
 def test_slips_are_mended_but_real_words_and_names_are_not(library, add_html, typed, mended):
-    add_html("<p>The warranty on the battery ends in March. Touch the screen to wake it.</p>")
+    add_html("<p>The warranty on the battery ends in March. Touch the screen if it doesn’t wake.</p>")
     scope, hits = hits_of(library)
     assert in_their_words(typed, scope, lambda: hits, library.models)[0] == mended
 

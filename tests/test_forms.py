@@ -46,6 +46,7 @@ def test_a_question_about_a_part_is_not_about_the_whole(library, add_html):
     asked = [
         "What does the warranty cover?",
         "summarise page 1",
+        "and the second one?",
         "how many pages can the printer tray hold",
         "what is the job title of the head of support",
     ]

@@ -185,6 +185,8 @@ def _by_writer(turn: str, history: Sequence[Answer], writer: Generator, stop: St
 
 
 def _gist(answer: Answer) -> str:
+    if answer.status == "not_found":  # or "the documents" would be taken for what "they" means
+        return "Unknown."
     return ("; ".join(claim.text for claim in answer.claims) or answer.short or answer.text)[:240]
 
 

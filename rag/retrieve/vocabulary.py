@@ -39,6 +39,8 @@ def _mended(word: str, scope: Scope, models: Models) -> str | None:
     knows = models.reranker().knows
     if len(word) <= LONGEST_INITIALS or knows(word) or knows(word.removesuffix("s")):
         return None
+    if word.removesuffix("nt") in STOP_WORDS:  # only an apostrophe is missing
+        return None
     close = {slip for slip in _slips(word) if slip[0] == word[0] and scope.keywords.uses(stem(slip))}
     close = {slip for slip in close if knows(slip) or _is_printed(slip, scope)}
     return max(sorted(close), key=lambda slip: (knows(slip), scope.keywords.uses(stem(slip))), default=None)
