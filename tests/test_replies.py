@@ -280,7 +280,7 @@ class Wavering:
         self.chance_of_yes = chance_of_yes
 
     def stream(self, *_):
-        yield "The Guillemot carries 240 passengers and 32 cars. **Yes**"
+        yield "The company was founded in 1968. **Yes**"
 
     def chance(self, _messages, opening, _stop):
         """Half of the time it would open with neither word."""
@@ -290,8 +290,8 @@ class Wavering:
 @pytest.mark.parametrize(
     ("question", "chance_of_yes", "expected"),
     [
-        ("Does the Guillemot carry cars?", 0.95, ("Yes", "verified")),
-        ("Is the Guillemot for foot passengers only?", 0.6, ("No", "unverified")),
+        ("Was the company founded in 1968?", 0.95, ("Yes", "verified")),
+        ("Was the company founded this century?", 0.6, ("No", "unverified")),
     ],
 )
 def test_a_yes_must_hold_when_the_question_is_put_again(stocked, monkeypatch, question, chance_of_yes, expected):
