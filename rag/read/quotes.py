@@ -107,18 +107,18 @@ def _points(excerpt: Excerpt) -> Iterator[Sentence]:
             yield Sentence(text, "quote", excerpt.hit.evidence(text, boxes))
 
 
-def _in_order(said: Sequence[Sentence]) -> list[Sentence]:
-    return sorted(said, key=lambda one: (one.place.page, one.place.frame or ()) if one.place else ())
+def _in_order(said: Sequence[tuple[Excerpt, Sentence]]) -> list[Sentence]:
+    return [sentence for _, sentence in sorted(said, key=lambda pair: pair[0].hit.number)]
 
 
 def with_key_points(written: Candidate, key: Sequence[Excerpt]) -> Candidate:
     """An overview, and after it the sentences in which the document sums itself up, if it does."""
-    room, added = OVERVIEW_WORDS - len(written.text.split()), list[Sentence]()
+    room, added = OVERVIEW_WORDS - len(written.text.split()), []
     for excerpt in [one for one in key if one.score >= KEY][:KEY_PASSAGES]:
         for point in islice(_points(excerpt), FROM_EACH):
             if coverage(point.text, written.text) < SAID and len(point.text.split()) < room:
                 room -= len(point.text.split()) + 1
-                added.append(point)
+                added.append((excerpt, point))
     return replace(written, sentences=(*written.sentences, *_in_order(added)))
 
 
@@ -126,8 +126,10 @@ def summary(excerpts: Sequence[Excerpt], key: Sequence[Excerpt]) -> Candidate | 
     """Each document's key sentences, or what it has in their place."""
     owners, chosen = dict.fromkeys(one.hit.document.id for one in excerpts), []
     for owner in owners:
-        points = [point for one in key if one.hit.document.id == owner for point in islice(_points(one), FROM_EACH)]
-        lines = [line for one in excerpts if one.hit.document.id == owner for line in _lines(one)]
+        points = [
+            (one, point) for one in key if one.hit.document.id == owner for point in islice(_points(one), FROM_EACH)
+        ]
+        lines = [(one, line) for one in excerpts if one.hit.document.id == owner for line in _lines(one)]
         best = (points or lines)[: max(2, SUMMARY_SENTENCES // len(owners))]
         chosen += [replace(one, marker="") for one in _in_order(best)]
     doubt = "These are the document's own sentences, picked as typical of it. They may miss its main points."
