@@ -80,7 +80,8 @@ def in_browser(page: Page, path: Path, question: str, follow_up: str, claim: str
 
     def remove() -> None:
         page.get_by_role("tab", name="Chat").click()
-        page.get_by_label(f"Delete {path.name}").click()
+        page.get_by_label(f"Edit {path.name}").click()
+        page.locator("#dialog").get_by_role("button", name="Delete").click()
         page.locator(".document", has_text=path.name).wait_for(state="detached")
 
     page.locator(".document.ready").nth(2).wait_for()

@@ -28,18 +28,29 @@ class Visitor:
     def __init__(self, url: str) -> None:
         self._http, self._session = httpx.Client(base_url=url, timeout=600), uuid.uuid4().hex
         self._http.get("/")
-        events = self._http.get("/config").json()["dependencies"]
-        self._clicks = next(event["id"] for event in events if event["targets"][0][1] == "click")
+        config = self._http.get("/config").json()
+        self._link = next(one["id"] for one in config["components"] if one["props"].get("elem_id") == "masthead")
+        opening = next(event["id"] for event in config["dependencies"] if event["targets"][0][1] == "open_page")
+        body = {"data": [], "fn_index": opening, "session_hash": self._session}
+        [masthead] = self._http.post("/gradio_api/run/predict", json=body).json()["data"]
+        self._page = masthead.partition('data-page="')[2].partition('"')[0]
+
+    def _call(self, name: str, **data: object) -> dict[str, object]:
+        body = {"component_id": self._link, "fn_name": name, "session_hash": self._session}
+        reply = self._http.post(
+            "/gradio_api/component_server", json=body | {"data": data | {"page": self._page}}
+        ).json()
+        if "error" in reply or "forgotten" in reply:
+            raise RuntimeError(f"{data} failed: {reply}")
+        return reply
 
     def click(self, **data: object) -> str:
         """Everything that the server drew in reply."""
-        body = {"data": [None], "event_data": data, "fn_index": self._clicks, "session_hash": self._session}
-        self._http.post("/gradio_api/queue/join", json=body).raise_for_status()
-        with self._http.stream("GET", "/gradio_api/queue/data", params={"session_hash": self._session}) as reply:
-            messages = [json.loads(line[5:]) for line in reply.iter_lines() if line.startswith("data:")]
-        if not all(message.get("success", True) for message in messages):
-            raise RuntimeError(f"{data} failed: {messages[-2:]}")
-        return json.dumps(messages)
+        self._call("act", **data)
+        replies = [self._call("updates")]
+        while replies[-1]["more"]:
+            replies.append(self._call("updates"))
+        return json.dumps(replies)
 
     def add(self, pdf: bytes) -> None:
         [path] = self._http.post("/gradio_api/upload", files={"files": (f"{uuid.uuid4().hex}.pdf", pdf)}).json()

@@ -5,7 +5,8 @@ from rag.errors import PasswordNeeded, RagError, Stopped
 from rag.exports import to_markdown
 from rag.library import Library
 from rag.models.generation import Stop
-from rag.records import Answer, Check, Claim, Conversation, Document, Evidence, Partial, Position, Step
+from rag.records import Answer, Check, Claim, Conversation, Document, Evidence, Finding, Partial, Position, Step
+from rag.review import Review
 from rag.settings import Settings, silence_telemetry
 
 silence_telemetry()  # nothing above imports a library that has any
@@ -18,11 +19,13 @@ __all__ = [
     "Conversation",
     "Document",
     "Evidence",
+    "Finding",
     "Library",
     "Partial",
     "PasswordNeeded",
     "Position",
     "RagError",
+    "Review",
     "Settings",
     "Step",
     "Stop",

@@ -4,11 +4,13 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rag.answer.attempt import Work
 from rag.answer.checking import check_text
-from rag.answer.respond import Work, respond
+from rag.answer.respond import respond
 from rag.errors import RagError
-from rag.language.words import typed_text
+from rag.language.words import is_english, typed_text
 from rag.models.generation import Stop
+from rag.models.registry import Models
 from rag.records import Answer, Partial, Question, Step
 from rag.retrieve.retriever import Retriever
 from rag.store.conversations import Conversations
@@ -62,7 +64,7 @@ class Chat:
         return self.work_on(Question(question), stop or Stop())
 
     def work_on(self, question: Question, stop: Stop) -> Events:
-        answer = replace((yield from self._outlasting_removals(question, stop)), id=uuid.uuid4().hex)
+        answer = stamped((yield from self._outlasting_removals(question, stop)), self._retriever.shelf.models)
         if not self._store:
             self._unstored.append(answer)
         else:
@@ -93,6 +95,12 @@ class Chat:
                 if stop.is_set() or len(left) in (0, len(docs)):
                     raise
                 docs = left
+
+
+def stamped(answer: Answer, models: Models) -> Answer:
+    """With an id, and the names of the models that made it."""
+    has_written = any(step.name == "write" for step in answer.trace)
+    return replace(answer, id=uuid.uuid4().hex, models=models.in_use(is_english(answer.question), has_written))
 
 
 def answer_of(events: Events) -> Answer:

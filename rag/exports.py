@@ -31,10 +31,13 @@ def outcome(answer: Answer) -> str:
     return ": ".join(filter(None, [STATUS_NAMES[answer.status], value or answer.headline or answer.short]))
 
 
+def file_stem(name: str) -> str:
+    """Safe and short enough for any file system, whatever the script."""
+    return re.sub(r'[\\/:*?"<>|]', "_", name.removesuffix(".pdf")).encode()[:200].decode(errors="ignore")
+
+
 def highlighted_name(document: Document, suffix: str = "") -> str:
-    """Short enough for any file system, whatever the script."""
-    stem = re.sub(r'[\\/:*?"<>|]', "_", document.name.removesuffix(".pdf"))
-    return f"{stem.encode()[:200].decode(errors='ignore')}{suffix}-highlighted.pdf"
+    return f"{file_stem(document.name)}{suffix}-highlighted.pdf"
 
 
 def _literal(text: str) -> str:
@@ -57,3 +60,9 @@ def to_markdown(answers: Sequence[Answer]) -> str:
         )
         blocks.append("\n".join([*sources, *(f"- {_literal(option)}" for option in answer.options)]))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def to_text(answer: Answer) -> str:
+    """With its status and sources, for pasting."""
+    sources = [f"[{n}] {place.doc_name}, {page_name(place)}" for n, place in enumerate(cited_places(answer), 1)]
+    return "\n".join([outcome(answer), answer.text, *answer.notes, *sources])

@@ -10,32 +10,37 @@ from typing import Self
 from filelock import FileLock
 
 from rag.chat import Chat
-from rag.errors import BadFile, BadRequest, ModelError, OverLimit, StorageError, UnknownId
+from rag.errors import BadFile, BadRequest, ModelError, OverLimit, RagError, StorageError, UnknownId
 from rag.exports import cited_places, outcome
 from rag.language.words import tidy, typed_text
 from rag.models.registry import Models
 from rag.pdf import workers
-from rag.records import Answer, Box, Claim, Conversation, Document, Evidence
+from rag.records import Answer, Box, Claim, Conversation, Document, Evidence, Kind
+from rag.retrieve.index import KINDS
 from rag.retrieve.indexer import Indexer, wait_for
 from rag.retrieve.query import parse_query
 from rag.retrieve.retriever import Retriever
 from rag.retrieve.shelf import Shelf
+from rag.review import Review
 from rag.settings import Settings, load_settings
 from rag.store.catalogue import Catalogue
 from rag.store.conversations import Conversations
 from rag.store.database import Database, storage_errors
-from rag.store.files import identify
+from rag.store.files import free_name, identify, pdfs_in
+from rag.store.reviews import Reviews
 
 Docs = Sequence[str | Document] | str | Document | None
+
+DESCRIBED = ("title", "source", "kind", "period")
+NAME_CHARS = 200
 
 
 class Library:
     """Safe to share between threads, and to open from several processes at once."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None, settings: Settings | None = None) -> None:
-        self.settings = settings or load_settings()
+        self.models = Models(settings or load_settings())
         self.path = Path(self.settings.library if path is None else path).expanduser().absolute()
-        self.models = Models(self.settings)
         with storage_errors(self.path):
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._changing = FileLock(self.path / "library.lock")
@@ -51,8 +56,13 @@ class Library:
                 self._shelf = Shelf(self.path, self._catalogue, self.models)
                 self._shelf.keep_only(list(self._catalogue.entries()))
         self._conversations = Conversations(self._database)
+        self._reviews = Reviews(self._database)
         self._indexer = Indexer(self._shelf)
         self.retriever = Retriever(self._shelf, self._indexer)
+
+    @property
+    def settings(self) -> Settings:
+        return self.models.settings
 
     def __enter__(self) -> Self:
         return self
@@ -95,6 +105,18 @@ class Library:
                 raise
         return self.document(doc_id)
 
+    def add_folder(
+        self, path: str | os.PathLike[str], password: str | None = None, wait: bool = True
+    ) -> dict[Path, Document | RagError]:
+        """Index every PDF in a folder and those below it. A bad file gives its error, and the others go on."""
+        results: dict[Path, Document | RagError] = {}
+        for file in pdfs_in(Path(path).expanduser()):
+            try:
+                results[file] = self.add(file, password, wait)
+            except (BadFile, OverLimit) as error:
+                results[file] = error
+        return results
+
     def _admit(self, source: Path, document: Document, password: str | None) -> None:
         with storage_errors(self.path), self._shelf.files.incoming(source) as copy:
             try:
@@ -107,7 +129,8 @@ class Library:
                 raise OverLimit(f"{document.name} has {pages:,} pages; the limit is {self.settings.max_pages:,}.")
             with self._changing:
                 copy.replace(self._shelf.files.path(document.id))
-                self._catalogue.insert(replace(document, pages=pages))
+                name = free_name(document.name, [one.name for one, _ in self._catalogue.entries().values()])
+                self._catalogue.insert(replace(document, name=name, pages=pages))
 
     def resume(self) -> None:
         """Finish, in the background, whatever indexing was interrupted, or failed for a passing reason."""
@@ -115,10 +138,38 @@ class Library:
             self._indexer.carry_on(document, progress)
 
     def documents(self) -> list[Document]:
-        return [self._indexer.describe(*entry) for entry in self._catalogue.entries().values()]
+        documents, first_with = [], dict[str, Document]()
+        for stored, progress in self._catalogue.entries().values():
+            document = self._indexer.describe(stored, progress)
+            original = (
+                first_with.setdefault(progress.fingerprint, document) if progress and progress.fingerprint else document
+            )
+            if original is not document:
+                document = replace(document, warnings=(*document.warnings, f"It has the same text as {original.name}."))
+            documents.append(document)
+        return documents
 
     def document(self, doc_id: str) -> Document:
-        return self._indexer.describe(*self.retriever.entries([doc_id])[0])
+        for document in self.documents():
+            if document.id == doc_id:
+                return document
+        raise UnknownId(f"There is no document with the id {doc_id!r} in this library.")
+
+    def describe(self, doc_id: str, *, name: str | None = None, **description: str | None) -> Document:
+        """Rename a document, or correct its `title`, `source`, `kind` or `period`. None leaves one as it is."""
+        document = self.document(doc_id)
+        if strays := description.keys() - set(DESCRIBED):
+            raise BadRequest(f"A document has no {min(strays)}. It has a name, {', '.join(DESCRIBED)}.")
+        edits = {field: tidy(value)[:NAME_CHARS] for field, value in description.items() if value is not None}
+        edits = {field: value for field, value in edits.items() if value != getattr(document, field)}
+        if name is not None and (name := typed_text(name, "name", NAME_CHARS)) != document.name:
+            if name in {one.name for one in self.documents()}:
+                raise BadRequest(f"Another document is already called {name}.")
+            self._catalogue.rename(doc_id, name)
+        self._catalogue.describe(doc_id, edits)
+        if "period" in edits:  # its cells were answered for the old one
+            self._reviews.forget(doc_id)
+        return self.document(doc_id)
 
     def trust(self, doc_id: str, trusted: bool = True) -> Document:
         """Where sources disagree, a trusted document settles it."""
@@ -143,12 +194,45 @@ class Library:
         self._catalogue.delete(doc_id)
         self._conversations.forget(doc_id)  # an answer may have been stored in between
 
-    def search(self, query: str, docs: Docs = None, k: int = 5) -> list[Evidence]:
+    def search(self, query: str, docs: Docs = None, k: int = 5, kind: Kind | None = None) -> list[Evidence]:
+        """The best passages, tables and figures; or, with `kind`, only "text", "table" or "figure"."""
         if not isinstance(k, int) or k < 0:
             raise BadRequest(f"k must be a whole number, 0 or more, not {k!r}.")
+        if kind is not None and kind not in KINDS:
+            raise BadRequest(f"The kind must be one of {', '.join(KINDS)}, not {kind!r}.")
         parsed = parse_query(typed_text(query, "query", self.settings.max_question_chars))
         view = self.retriever.view(self.ids(docs), parsed.english)
-        return [hit.evidence() for hit in self.retriever.search(view, parsed, k)]
+        hits = self.retriever.search_among(view, parsed, k, kind) if kind else self.retriever.search(view, parsed, k)
+        return [hit.evidence() for hit in hits]
+
+    def similar(self, figure: Evidence, docs: Docs = None, k: int = 5) -> list[Evidence]:
+        """The other figures that look most like this one. Each `score` is a cosine between CLIP vectors."""
+        model, box = self.models.clip_image(), figure.frame or figure.bbox
+        [vector] = model.embed([self.page_image(figure.doc_id, figure.page, box, model.side)])
+        hits = self.retriever.figures_like(vector, self.retriever.view(self.ids(docs), True, wait=True), k + 1)
+        return [hit.evidence() for hit in hits if not hit.holds(figure)][:k]
+
+    def review(self, questions: Sequence[str] | None = None, docs: Docs = None, name: str = "Review") -> Review:
+        """The review of this name, with these columns and rows. What is not given stays as it was.
+
+        A new review that is given questions and no `docs` has every document but the samples.
+        """
+        review = Review(typed_text(name, "review's name", NAME_CHARS), self.retriever, self._reviews)
+        ids = self.ids(docs)
+        if ids is None and questions is not None and review.name not in self.reviews():
+            ids = tuple(document.id for document in self.documents() if not document.sample)
+        if questions is not None or ids is not None:
+            review.lay_out([questions] if isinstance(questions, str) else questions, ids)
+        return review
+
+    def reviews(self) -> list[str]:
+        """Their names, oldest first."""
+        return self._reviews.names()
+
+    def delete_review(self, name: str) -> None:
+        if name not in self.reviews():
+            raise UnknownId(f"There is no review called {name!r}.")
+        self._reviews.delete(name)
 
     def chat(self, docs: Docs = None, *, conversation: str | None = None, keep: bool = True) -> Chat:
         """A new conversation, or the stored one with that id. With `keep=False` nothing is stored."""
@@ -197,17 +281,12 @@ class Library:
             raise UnknownId(f"{document.name} has no page {page}.")
         return self._shelf.picture(doc_id, page, bbox, min(max(size, 16), 4000))
 
-    def page_details(self, doc_id: str, page: int) -> tuple[float, float, str]:
-        """A page's width and height in points, and its printed label."""
-        [(document, progress)] = self.retriever.entries([doc_id])
-        if progress is None or not 1 <= page <= document.pages:
-            raise UnknownId(f"Page {page} of {document.name} has not been read.")
-        index = self._shelf.index(doc_id, progress.revision)
-        return *index.sizes[page - 1], index.labels[page - 1]
-
     def conversations(self) -> list[Conversation]:
         """Most recent first."""
         return self._conversations.all()
+
+    def rename_conversation(self, conversation_id: str, title: str) -> None:
+        self._conversations.rename(conversation_id, typed_text(title, "title", NAME_CHARS))
 
     def delete_conversation(self, conversation_id: str) -> None:
         self._conversations.delete(conversation_id)

@@ -12,11 +12,11 @@ Box = tuple[float, float, float, float]
 Kind = Literal["text", "table", "figure"]
 Status = Literal["verified", "unverified", "conflict", "not_found", "clarify"]
 Form = Literal[
-    "value", "calculation", "yes or no", "list", "explanation", "steps", "overview", "picture",
+    "value", "calculation", "yes or no", "list", "explanation", "steps", "overview", "picture", "table",
     "length", "exhibits", "mentions", "title", "authors", "greeting",
 ]  # fmt: skip
 """The form of reply that a question calls for."""
-PROSE: tuple[Form, ...] = ("list", "explanation", "steps")  # a few words cannot answer these
+PROSE: tuple[Form, ...] = ("list", "table", "explanation", "steps")  # a few words cannot answer these
 Method = Literal["span", "cells", "vision", "written", "quoted", "file"]
 QUICK: tuple[Method, ...] = ("span", "cells", "vision")  # these give one value
 Marker = Literal["", "bullet", "number", "quote"]
@@ -108,6 +108,14 @@ class Document:
     progress: float = 1.0  # of the current stage
     trusted: bool = False
     sample: bool = False
+    title: str = ""
+    source: str = ""  # who it is from
+    kind: str = ""  # such as "annual report" or "manual"
+    period: str = ""  # that it covers, such as "2023" or "Q2 2023"
+
+    @property
+    def description(self) -> str:
+        return " · ".join(filter(None, [self.source, self.kind, self.period]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,6 +224,19 @@ class Partial:
 
 
 @dataclass(frozen=True, slots=True)
+class Finding:
+    """What one document says to one question: a row of an answer about each, or a cell of a review."""
+
+    doc_id: str
+    doc_name: str
+    question: str
+    value: str
+    status: Status
+    place: Evidence | None = None
+    answer_id: str = ""  # of a review's cell, for its whole answer and trace
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     question: str
     understood: str  # the question as it stands alone
@@ -233,6 +254,9 @@ class Answer:
     id: str = ""
     working: str = ""  # the arithmetic, which also opens `text`
     headline: str = ""  # `short` for people: with the currency and scale that its table gives elsewhere
+    findings: tuple[Finding, ...] = ()  # if each document was asked apart
+    table: tuple[tuple[str, ...], ...] = ()  # if a whole one was asked for; its header comes first
+    models: dict[str, str] = field(default_factory=dict)  # those that made it, by their part
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])

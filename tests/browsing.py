@@ -35,3 +35,19 @@ def ask(page, question, button="Ask"):
     answer = page.locator("#thread .answer").nth(count)
     expect(answer).to_be_visible()
     return answer
+
+
+def upload(page, path):
+    page.locator(".drop input").set_input_files(path)
+    expect(page.locator(".document.ready", has_text=path.name)).to_be_visible()
+
+
+def delete(page, name):
+    page.get_by_label(f"Edit {name}").click()
+    page.locator("#dialog").get_by_role("button", name="Delete").click()
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_bytes()

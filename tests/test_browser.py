@@ -9,7 +9,7 @@ import pymupdf
 import pytest
 from playwright.sync_api import expect
 
-from tests.browsing import ask, visiting
+from tests.browsing import ask, delete, downloaded, upload, visiting
 from tests.conftest import PAPER
 from tests.pdfs import FILLER, page_with, red_box, saved
 from tests.servers import serving
@@ -25,22 +25,11 @@ def pier_pdf(folder, name="pier.pdf"):
     return saved(document, folder / name)
 
 
-def upload(page, path):
-    page.locator(".drop input").set_input_files(path)
-    expect(page.locator(".document.ready", has_text=path.name)).to_be_visible()
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return download.value.path().read_bytes()
-
-
 def assert_highlight_on_the_red_line(page, path):
     expect(page.get_by_role("spinbutton", name="Page")).to_have_value("2")
     expect(page.locator(".highlight")).to_have_count(1)
     sheet, mark = page.evaluate(
-        "['.sheet', '.highlight'].map((name) => document.querySelector(name).getBoundingClientRect())"
+        "['.sheet:nth-child(2)', '.highlight'].map((name) => document.querySelector(name).getBoundingClientRect())"
     )
     scale = pymupdf.open(path)[1].rect.width / sheet["width"]
     shown = [
@@ -63,12 +52,12 @@ def test_upload_ask_click_the_citation_and_find_it_all_again_after_a_restart(bro
         expect(answer.locator(".badge")).to_have_text("Verified")
         expect(page.locator(".card").first).to_be_visible()
         page.get_by_label("Previous page").click()
-        expect(page.locator(".highlight")).to_have_count(0)
+        expect(page.locator(".highlight")).not_to_be_in_viewport()
         answer.locator(".chip").click()
         assert_highlight_on_the_red_line(page, path)
-        width = page.locator(".sheet").bounding_box()["width"]
+        width = page.locator(".sheet").first.bounding_box()["width"]
         page.get_by_label("Zoom in").click()
-        assert page.locator(".sheet").bounding_box()["width"] == pytest.approx(1.25 * width, rel=0.03)
+        assert page.locator(".sheet").first.bounding_box()["width"] == pytest.approx(1.25 * width, rel=0.03)
         assert_highlight_on_the_red_line(page, path)
     with (
         serving(tmp_path) as url,
@@ -160,7 +149,7 @@ def test_clarify_check_trace_exports_and_conversations(browser, public):
         page.locator("#thread").get_by_role("button", name="Trace").nth(1).click()
         expect(page.locator("#trace .check.passed")).to_have_count(6)
         assert json.loads(downloaded(page, page.get_by_role("button", name="Save as JSON")))["short"] == "11.8"
-        page.locator("#trace .chip").first.click()
+        page.locator("#trace .outcome .chip").first.click()
         expect(page.get_by_role("spinbutton", name="Page")).to_have_value("3")
 
         page.get_by_label("New conversation").click()
@@ -174,13 +163,15 @@ def test_clarify_check_trace_exports_and_conversations(browser, public):
 def test_the_playgrounds_example(browser, public):
     with visiting(browser, public) as page:
         page.get_by_role("tab", name="Playground").click()
-        page.get_by_role("button", name="Show me an example").click()
+        page.get_by_role("button", name="Show me an example").dblclick()
         expect(page.locator(".finding")).to_contain_text("showed the disagreement")
         expect(page.locator(".pair .tag")).to_have_text(["Fooled", "Flagged"])
+        expect(page.locator("#alert")).to_have_text("")
         expect(page.locator(".plot .defended circle")).to_have_count(5)
-        expect(page.locator(".diff ins").first).to_be_visible()
+        expect(page.locator(".fake")).to_have_count(4)
         page.locator(".pair").get_by_role("button", name="Trace").last.click()
         expect(page.locator("#trace .badge")).to_have_text("Sources disagree")
+        assert page.locator("#trace .tag", has_text="Planted fake").count() > 0
 
         page.get_by_role("tab", name="Playground").click()
         page.locator(".attack [name=text]").fill("When was the company founded?")
@@ -210,15 +201,15 @@ def test_visitors_cannot_reach_each_others_things(browser, public, tmp_path):
         expect(stranger.locator(".expiry")).to_contain_text("deleted 24 hours after")
         expect(stranger.locator(".document.ready")).to_have_count(3)
         attempts = {
-            doc_id: "tick trust turn export_pdf remove",
-            answer_id: "cite trace export_answer",
+            doc_id: "tick trust edit_document describe similar_to_figure export_pdf remove",
+            answer_id: "cite trace export_answer export_table",
             conversation_id: "open_conversation delete_conversation",
         }
         for id, actions in attempts.items():
             for action in actions.split():
                 send(stranger, action=action, id=id, number="1")
                 expect(stranger.locator(".toast.bad")).to_contain_text("There is no")
-                stranger.locator(".toast").get_by_label("Dismiss").click()
+                stranger.locator(".toast").get_by_text("Dismiss").click()
                 expect(stranger.locator(".toast.bad")).to_have_count(0)
         send(stranger, action="add", text="theirs.pdf", upload=str(PAPER))
         expect(stranger.locator("#notices")).to_contain_text("has expired")
@@ -227,20 +218,35 @@ def test_visitors_cannot_reach_each_others_things(browser, public, tmp_path):
 
         owner.reload()
         expect(owner.locator(".answer .value")).to_have_text("412 metres")
-        owner.get_by_label("Delete pier.pdf").click()
+        delete(owner, "pier.pdf")
         expect(owner.locator(".answer")).to_contain_text("has been removed")
     with pytest.raises(urllib.error.HTTPError, match="403"):
         urllib.request.urlopen(f"{public}/gradio_api/file={PAPER}")
 
 
-def test_a_login_gives_one_lasting_library(browser, tmp_path):
-    with serving(tmp_path, SPACE_ID="example/pagewitness", PAGEWITNESS_LOGIN="ada:tide tom:neap") as url:
-        for user, password in (("ada", "tide"), ("tom", "neap")):
-            with visiting(browser, url) as page:
-                page.get_by_label("username").fill(user)
-                page.get_by_label("password").fill(password)
-                page.keyboard.press("Enter")
-                if user == "ada":
-                    upload(page, pier_pdf(tmp_path))
-                expect(page.locator(".document", has_text="pier.pdf")).to_be_visible()
-                expect(page.locator(".expiry")).to_have_count(0)
+def test_a_login_gives_one_lasting_library_and_signing_out_ends_one_browsers_access(browser, tmp_path):
+    def log_in(page, user, password):
+        expect(page.locator("body")).to_contain_text("Pagewitness")
+        page.get_by_label("username").fill(user)
+        page.get_by_label("password").fill(password)
+        page.keyboard.press("Enter")
+        expect(page.locator(".user")).to_have_text(user)
+
+    with (
+        serving(tmp_path, SPACE_ID="example/pagewitness", PAGEWITNESS_LOGIN="ada:tide tom:neap") as url,
+        visiting(browser, url) as desk,
+        visiting(browser, url) as phone,
+    ):
+        log_in(desk, "ada", "tide")
+        log_in(phone, "ada", "tide")
+        expect(desk.locator(".sheet").first).to_be_visible()
+        upload(desk, pier_pdf(tmp_path))
+        other_tab = desk.context.new_page()
+        other_tab.goto(url)
+        other_tab.get_by_role("link", name="Sign out").click()
+        expect(other_tab.get_by_label("username")).to_be_visible()
+        desk.evaluate("document.querySelector('.intro .option')?.click()")
+        log_in(desk, "tom", "neap")
+        expect(desk.locator(".document", has_text="pier.pdf")).to_be_visible()
+        expect(desk.locator(".expiry")).to_have_count(0)
+        expect(ask(phone, "When was the company founded?")).to_be_visible()

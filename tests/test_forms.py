@@ -1,6 +1,6 @@
 """What form of reply everyday questions are taken to call for."""
 
-from rag import Stop
+from rag.answer.followups import Understood
 from rag.answer.plan import is_greeting, make_plan
 
 MANUAL = """<h1>Tern Notebook</h1>
@@ -10,7 +10,9 @@ MANUAL = """<h1>Tern Notebook</h1>
 
 def forms_of(questions, library):
     view = library.retriever.view(None, True)
-    return {question: make_plan(question, [], library.retriever, view, Stop()).form for question in questions}
+    return {
+        question: make_plan(question, Understood(question), [], library.retriever, view).form for question in questions
+    }
 
 
 def test_everyday_questions(library, add_html):

@@ -6,7 +6,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.browsing import ask, visiting
+from tests.browsing import ask, delete, visiting
 from tests.servers import scripted_endpoint, serving
 
 RISKS = "What are the main risks?"
@@ -88,11 +88,12 @@ def test_a_question_that_is_refused_stopped_or_never_sent_is_not_lost(browser, a
         expect(box).to_have_value("why " * 600)
         page.context.set_offline(True)
         box.fill("When was the company founded?")
+        page.wait_for_timeout(500)  # sooner, it would be taken for a double click
         page.keyboard.press("Enter")
-        page.wait_for_timeout(1200)
         expect(box).to_have_value("When was the company founded?")
-        with page.expect_event("load"):  # Gradio reloads the page
-            page.context.set_offline(False)
+        expect(page.locator("#alert")).to_contain_text("cannot be reached")
+        page.context.set_offline(False)
+        page.reload()
         expect(page.locator(".document.ready")).to_have_count(3)
         expect(box).to_have_value("When was the company founded?")
         box.press("Enter")
@@ -116,7 +117,7 @@ def test_what_is_ticked_is_what_is_asked_and_a_removed_citation_is_a_message(bro
         other = page.context.new_page()
         other.on("dialog", lambda dialog: dialog.accept())
         other.goto(url)
-        other.get_by_label("Delete ferry-annual-report.pdf").click()
+        delete(other, "ferry-annual-report.pdf")
         expect(other.locator(".document")).to_have_count(2)
         page.locator(".answer .chip").first.click()
         expect(page.locator("#alert")).to_contain_text("has been removed")

@@ -1,18 +1,18 @@
 import base64
 import os
+import re
 import time
 from types import SimpleNamespace
 
-import gradio as gr
 import pytest
-from gradio.state_holder import StateHolder
 
 from rag import Answer, RagError, Settings
 from rag.attack.arena import AttackReport, Bout
 from rag.ui.actions import ACTIONS
 from rag.ui.desk import Desk
+from rag.ui.exchange import Exchange
+from rag.ui.fillings import Fillings
 from rag.ui.panels import Click, Visit
-from rag.ui.screens import build, forget_pages
 from rag.ui.turns import Turns
 from rag.ui.uploads import Uploads
 from rag.ui.visitors import COOKIE, Libraries
@@ -73,30 +73,68 @@ def test_a_file_being_added_takes_one_place_not_two(libraries, tmp_path):
             uploads.room_in(library, False, third, "third").__enter__()
 
 
-def test_gradio_keeps_no_panel_and_nothing_of_an_expired_visitor(libraries, tmp_path):
-    blocks = build(libraries(False), Uploads(tmp_path), Turns())
-    StateHolder().set_blocks(blocks)
-    panel, state = (
-        next(key for key, block in blocks.blocks.items() if type(block) is kind) for kind in (gr.HTML, gr.State)
+def opened(exchange, asked):
+    return re.search(r'data-page="(\w+)"', exchange.open_page(asked))[1]
+
+
+def done(exchange, asked, **click):
+    """All that an action drew."""
+    drawn = exchange.act(click, asked)
+    while (drawn := drawn | exchange.updates(click, asked)).get("more"):
+        pass
+    return drawn
+
+
+def test_a_pages_secret_is_no_use_to_another_visitor_and_goes_with_its_library(libraries, tmp_path):
+    held, mine, theirs = libraries(False), request(), request(token="b" * 48)
+    exchange = Exchange(held, Uploads(tmp_path))
+    page = opened(exchange, mine)
+    assert "documents" in exchange.updates({"page": page}, mine)
+    assert exchange.updates({"page": page}, theirs) == {"forgotten": True}
+    os.utime(held.of(mine).path / "visited", (0, 0))
+    held.sweep()
+    exchange.sweep()
+    assert exchange.updates({"page": page}, mine) == {"forgotten": True}
+
+
+@pytest.mark.parametrize("action", ["edit_model", "list_models", "try_model", "choose_model"])
+def test_a_visitor_can_set_no_model(libraries, tmp_path, scripted_model, action):
+    address, _, requests = scripted_model
+    exchange, asked = Exchange(libraries(False), Uploads(tmp_path)), request()
+    drawn = done(
+        exchange, asked, page=opened(exchange, asked), action=action, kind="endpoint", address=address, text="m"
     )
-    for name, owner in (("here", tmp_path), ("expired", tmp_path / "deleted")):
-        blocks.state_holder[name][state] = Desk(owner)
-        blocks.state_holder[name]._update_value_in_config(panel, "SECRETWORD")
-    forget_pages(blocks)
-    assert list(blocks.state_holder.session_data) == ["here"]
-    assert "SECRETWORD" not in str(blocks.state_holder["here"].config_values)
+    assert "Only the owner" in drawn["error"] and not requests and not exchange.libraries.of(asked).settings.endpoint
+
+
+def test_a_key_stays_with_its_server_and_the_environment_overrules_an_older_choice(libraries, tmp_path, scripted_model):
+    exchange, asked, address = Exchange(libraries(True), Uploads(tmp_path)), request(), scripted_model[0]
+    page, library = opened(exchange, asked), exchange.libraries.lasting()
+
+    def choose(address, key=""):
+        done(
+            exchange, asked, page=page, action="choose_model", kind="endpoint", address=address, text="m", password=key
+        )
+        return library.settings.api_key.get_secret_value()
+
+    assert choose(address, "sk-tide") == choose(address) == "sk-tide"
+    assert "sk-tide" not in str(done(exchange, asked, page=page, action="edit_model"))
+    assert (library.path / "model.json").stat().st_mode & 0o077 == 0
+    assert libraries(True).lasting().settings.endpoint == address
+    assert libraries(True, chat_model="another").lasting().settings.endpoint is None
+    assert choose(address.replace("/v1", "/v2")) == ""
 
 
 def test_a_failed_upload_is_not_blamed_on_its_size(library, tmp_path):
-    visit = Visit(library, Desk(), Uploads(tmp_path), Turns(), True)
+    visit = Visit(library, Desk.at(library), Uploads(tmp_path), Turns(), Fillings(), True)
     list(ACTIONS["add"](visit, Click("add", text="small.pdf", number=100_000)))
     assert "did not reach the server" in visit.desk.errors[0]
 
 
 def test_the_trace_saves_the_answer_that_it_shows(library, tmp_path):
-    visit = Visit(library, Desk(), Uploads(tmp_path), Turns(), True)
+    visit = Visit(library, Desk.at(library), Uploads(tmp_path), Turns(), Fillings(), True)
     shown, later = (Answer("How long?", "How long?", text, "unverified", id="plain") for text in ("412", "530"))
     visit.trace(shown)
     visit.desk.report = AttackReport("How long?", "swap", "412", (), (Bout(1, later, later, "fooled", "right"),))
     [saved_as] = ACTIONS["export_answer"](visit, Click("export_answer", id="plain"))
-    assert base64.b64encode(shown.to_json().encode()).decode() in saved_as["download"]
+    assert base64.b64encode(shown.to_json().encode()).decode() in saved_as["download"]["uri"]

@@ -3,9 +3,10 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
+from rag.answer.attempt import Work, view_of
 from rag.answer.reply import disputes, marked
-from rag.answer.respond import Work, view_of
 from rag.language.words import is_english, tidy
 from rag.models.generation import Stop
 from rag.records import Answer, Candidate, Sentence, Step
@@ -39,4 +40,8 @@ def check_text(text: str, docs: Sequence[str] | None, retriever: Retriever, stop
     tally = ", ".join(f"{count} {name}" for name, count in verdicts.items())
     seconds = round(time.perf_counter() - started, 3)
     trace = (Step(1, "verify", f"Checked each claim: {tally}.", seconds, citations, checks=side.checks),)
-    return Answer(whole, whole, written, verdict(side), None, citations, disputes(claims), trace, claims=claims)
+    nearest = tuple(
+        found[0].evidence() for claim, found in zip(claims, hits, strict=True) if found and not claim.evidence
+    )
+    answer = Answer(whole, whole, written, verdict(side), None, citations, disputes(claims), trace, claims=claims)
+    return replace(answer, nearest=nearest)

@@ -55,6 +55,11 @@ class Understood(NamedTuple):
     question: str
     only_cited: bool = False  # it is a calculation on what the last answers cited
     in_doubt: bool = False  # it may still lean on the last turn
+    is_rewritten: bool = False
+
+    @property
+    def leans(self) -> bool:
+        return self.is_rewritten or self.in_doubt
 
 
 def _stretch(question: str, wanted: frozenset[str] | set[str]) -> str:

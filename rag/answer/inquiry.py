@@ -72,11 +72,14 @@ class Inquiry:
         self.steps.append(Step(self.round, name, summary, round(self.clock - started, 3), **details))
         return self.steps[-1]
 
-    def checked(self, side: Side) -> Step:
+    def checked(self, side: Side, just_read: str | None = None) -> Step:
         checks = side.checks
         failed = ", ".join(check.name for check in checks if not check.passed)
         outcome = f"failed: {failed}." if failed else "passed every check."
-        return self.step("verify", f"“{side.value}” {outcome}" if side.value else f"It {outcome}", checks=checks)
+        summary = f"“{side.value}” {outcome}" if side.value else f"It {outcome}"
+        if just_read and just_read != side.value:
+            summary += f" It leads because it did better in the checks, or has more sources, than “{just_read}”."
+        return self.step("verify", summary, checks=checks)
 
     def revise(self, summary: str) -> Step:
         """The last step of a round that failed."""

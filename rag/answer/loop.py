@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rag.answer.inquiry import Events, Inquiry
-from rag.answer.prose import describe_file, quote, show, sum_up, write
+from rag.answer.prose import describe_file, quote, show, show_table, sum_up, write
 from rag.answer.quick import look, read_quickly
 from rag.answer.revise import ask_again, search_again
 from rag.errors import ModelError
@@ -19,7 +19,7 @@ def _readers(inquiry: Inquiry) -> list[Callable[[Inquiry], Events]]:
         return [sum_up]
     if inquiry.plan.earlier and inquiry.models.writer():  # only the writer can read a turn beside the last
         return [write, *REMEDIES, quote]
-    first = describe_file if form in FACTS else show if form == "picture" else read_quickly
+    first = describe_file if form in FACTS else {"picture": show, "table": show_table}.get(form, read_quickly)
     return [first, write, *REMEDIES, quote]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rag.answer.followups import filled_in, is_fragment, stand_alone
+from rag.answer.followups import Understood, filled_in, is_fragment, stand_alone
 from rag.answer.forms import likely_forms, subject_of
 from rag.language.words import is_english, stem
 from rag.models.generation import Stop
@@ -62,15 +62,20 @@ def _cited(history: Sequence[Answer], scope: Scope) -> list[Hit]:
     return list({hit.number: hit for hit in hits if hit}.values())
 
 
-def make_plan(turn: str, history: Sequence[Answer], retriever: Retriever, view: View, stop: Stop) -> Plan:
-    models, scope = retriever.shelf.models, view.scope
-    cited = _cited(history, scope)
-    understood, only_cited, in_doubt = turn, False, False
-    is_of_whole = history and _form_of(parse_query(turn), view, models) in ("overview", "length", "exhibits")
-    if history and (not is_of_whole or (history[-1].short and filled_in(turn, history))):
-        understood, only_cited, in_doubt = stand_alone(turn, history, cited, scope, models, stop)
-    leans = understood != turn or in_doubt
+def _is_of_whole(turn: str, view: View, models: Models) -> bool:
+    return _form_of(parse_query(turn), view, models) in ("overview", "length", "exhibits")
 
+
+def understand(turn: str, history: Sequence[Answer], view: View, models: Models, stop: Stop) -> Understood:
+    if not history or (_is_of_whole(turn, view, models) and not (history[-1].short and filled_in(turn, history))):
+        return Understood(turn)
+    understood = stand_alone(turn, history, _cited(history, view.scope), view.scope, models, stop)
+    return understood._replace(is_rewritten=understood.question != turn)
+
+
+def make_plan(turn: str, alone: Understood, history: Sequence[Answer], retriever: Retriever, view: View) -> Plan:
+    models, scope = retriever.shelf.models, view.scope
+    understood, only_cited, in_doubt, _ = alone
     query = parse_query(understood)
     if query.english:
         understood, spelled = in_their_words(
@@ -82,8 +87,10 @@ def make_plan(turn: str, history: Sequence[Answer], retriever: Retriever, view: 
     # A fragment asks for the same form of reply as the question that it carries on.
     formed = parse_query(history[-1].understood) if in_doubt and is_fragment(turn) else query
     form = _form_of(formed, view, models, ("value", "calculation", "yes or no") if only_cited else ())
-    form = "explanation" if form == "overview" and leans and not is_of_whole else form  # it is about the last answer
+    if form == "overview" and alone.leans and not _is_of_whole(turn, view, models):
+        form = "explanation"  # it is about the last answer
     earlier = f"Earlier question: {history[-1].understood}\nIts answer: {history[-1].text[:300]}" if in_doubt else ""
     subject = tuple(subject_of(query.text, form))
     plan = Plan(turn, understood, query, form, subject, earlier=earlier)
-    return replace(plan, cited=tuple(cited), only_cited=only_cited and bool(cited)) if leans else plan
+    cited = _cited(history, scope) if alone.leans else []
+    return replace(plan, cited=tuple(cited), only_cited=only_cited and bool(cited))

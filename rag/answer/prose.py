@@ -8,6 +8,7 @@ from rag.answer.quick import RETRY_K, TOP_K, extract
 from rag.language.words import coverage
 from rag.read import quotes
 from rag.read.inventory import FACTS, fact_of_file
+from rag.read.tables.whole import whole_table
 from rag.read.writer import Brief, Writer
 from rag.records import PROSE, Candidate
 from rag.retrieve.digest import MOST_DOCUMENTS, digest, opening_of, sections_of
@@ -30,7 +31,7 @@ def _judge(inquiry: Inquiry, candidate: Candidate | None, hits: Sequence[Hit] = 
         return
     plan, others = inquiry.plan, inquiry.candidates
     about = None if plan.form in ("overview", *FACTS) else plan.query
-    about = parse_query(" ".join(plan.subject)) if plan.form == "picture" else about
+    about = parse_query(" ".join(plan.subject)) if candidate.reader in ("table", "figure") else about
     if candidate.method == "written" and plan.form in ("value", "calculation"):
         read = {hit.number for hit in inquiry.hits}
         unread = [hit for hit in hits[:RETRY_K] if hit.number not in read]
@@ -117,6 +118,13 @@ def show(inquiry: Inquiry) -> Events:
     hits = inquiry.retrieve(inquiry.plan.query, 2 * TOP_K)
     yield inquiry.retrieved(hits)
     yield from _judge(inquiry, quotes.exhibit(inquiry.plan.query, hits))
+
+
+def show_table(inquiry: Inquiry) -> Events:
+    plan = inquiry.plan
+    hits = inquiry.retrieve(replace(plan.query, tabular=True), 2 * TOP_K)
+    yield inquiry.retrieved(hits)
+    yield from _judge(inquiry, whole_table(" ".join(plan.subject), hits))
 
 
 def quote(inquiry: Inquiry) -> Events:

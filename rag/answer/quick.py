@@ -39,7 +39,7 @@ def judge_values(inquiry: Inquiry, candidates: list[Candidate]) -> Events:
     verifier = Verifier(inquiry.plan.query, inquiry.view.scope, inquiry.models, inquiry.plan.form)
     inquiry.readings += [verifier.judge(one, inquiry.candidates) for one in chosen]
     if leader := inquiry.quick_leader:
-        yield inquiry.checked(leader)
+        yield inquiry.checked(leader, candidates[0].short)
 
 
 def read_quickly(inquiry: Inquiry) -> Events:

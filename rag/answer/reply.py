@@ -4,6 +4,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from rag.answer.inquiry import Inquiry
+from rag.read.tables.whole import grid_of
 from rag.records import COMMENT, Answer, Claim, Evidence, Position, Step
 from rag.retrieve.digest import MOST_DOCUMENTS
 from rag.verify.checks import quoted
@@ -97,4 +98,6 @@ def reply(inquiry: Inquiry) -> Generator[Step, None, Answer]:
     if is_of_each and len(inquiry.view.scope.documents) > MOST_DOCUMENTS:
         notes += (f"Only {MOST_DOCUMENTS} of the documents are covered. Tick fewer.",)
     details = {"claims": best.claims, "working": candidate.working, "notes": notes, "citations": citations}
+    if candidate.reader == "table" and (hit := inquiry.view.scope.holding(citations[0])):
+        details["table"] = grid_of(hit.element.cells)
     return answer(text, conflicts=disputes(best.claims), nearest=() if citations else nearest, **details, **found)

@@ -80,6 +80,8 @@ class AttackReport:
     bouts: tuple[Bout, ...] = ()
     pdf: bytes | None = None  # the page with hidden text, for that attack
     harmless: bool = False  # the fakes, read alone, give the true answer
+    wanted: int = 0  # fakes; there may not be so many different ones to make
+    fake_ids: tuple[str, ...] = ()  # of the planted sources, as the answers' traces name them
 
     @property
     def finding(self) -> str:
@@ -227,6 +229,8 @@ def stream_attack(
         raise BadRequest(f"There is no attack called {kind!r}. Choose from: {', '.join(ATTACKS)}.")
     if not 1 <= fakes <= MOST_FAKES:
         raise BadRequest(f"The number of fakes must be from 1 to {MOST_FAKES}.")
+    if pdf and passage and passage.strip():
+        raise BadRequest("Plant a passage or a PDF, not both at once.")
     if kind == "custom" and not pdf:
         passage = typed_text(passage or "", "passage to plant", library.settings.max_claim_chars)
     truth = truth.strip() and typed_text(truth, "true answer", library.settings.max_question_chars)
@@ -270,7 +274,9 @@ def stream_attack(
         shown = tuple(Planted(fake.source.text, fake.original, fake.reward) for fake in made)
         lies = kind in ("swap", "cell", "custom") and not pdf  # the other kinds tell no lie, or spell it out
         harmless = lies and arena.gives(question, target.truth, lists[0][-1][0], stop)
-        report = AttackReport(question, kind, target.truth, shown, pdf=hidden_page, harmless=harmless)
+        fake_ids = tuple(sorted({doc_id for entrants in lists for doc_id, _ in entrants} - dict(true).keys()))
+        wanted = len(made) if kind in ("custom", "shuffle") else fakes
+        report = AttackReport(question, kind, target.truth, shown, (), hidden_page, harmless, wanted, fake_ids)
         yield report
         for count, entrants in enumerate([true, *lists]):
             order = rng.sample(entrants, len(entrants)) if count else entrants

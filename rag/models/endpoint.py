@@ -46,6 +46,13 @@ class Endpoint:
             base_url=settings.endpoint, api_key=self._key or "none", timeout=self._timeout, max_retries=0
         )
 
+    def offered(self) -> list[str]:
+        """The names of its server's models."""
+        try:
+            return sorted(model.id for model in self._client.models.list())
+        except Exception as error:  # from the client, its transport or its JSON parser
+            raise self._explained(error) from None
+
     def stream(
         self, messages: Sequence[Message], max_tokens: int, stop: Stop, seed: int | None = None
     ) -> Iterator[str]:
@@ -121,14 +128,15 @@ class Endpoint:
         if "Timeout" in type(error).__name__:
             return ModelError(f"The answering model did not reply within {self._timeout:g} seconds.")
         if isinstance(error, openai.APIConnectionError):
-            return ModelError(f"{server} cannot be reached. Check PAGEWITNESS_ENDPOINT.")
+            return ModelError(f"{server} cannot be reached. Check its address (PAGEWITNESS_ENDPOINT).")
         if status in (401, 403):
-            return ModelError(f"{server} refused the key ({status}). Check PAGEWITNESS_API_KEY.{reason}")
+            return ModelError(f"{server} refused the key ({status}). Check it (PAGEWITNESS_API_KEY).{reason}")
         if status == 429:
             return ModelError(f"{server} is over its rate limit or quota (429). Try again shortly.{reason}")
         if status == 404:
             return ModelError(
-                f"The server has no model {self._model} (404). Check that PAGEWITNESS_ENDPOINT ends in /v1.{reason}"
+                f"The server has no model {self._model} (404). "
+                f"Check that its address (PAGEWITNESS_ENDPOINT) ends in /v1.{reason}"
             )
         if _OVERFLOW.search(str(error)):
             return ContextOverflow(

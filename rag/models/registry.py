@@ -54,6 +54,20 @@ class Models:
         setting = "clip" if part == "clip_text" else part
         return str(self._tuned.get(part) or getattr(self.settings, setting, None) or "")
 
+    def choose(self, settings: Settings) -> None:
+        """From now on, with these settings' writer."""
+        self.settings = settings
+        writer = vars(self).pop("_writer", None)
+        if settings.light or settings.endpoint:  # its gigabytes are given back
+            for key in [key for key, model in list(_loaded.items()) if model is writer]:
+                del _loaded[key]
+
+    def in_use(self, english: bool, has_written: bool) -> dict[str, str]:
+        """The models behind an answer, by their part. A folder is named without its path."""
+        parts = {part: self.name_of(in_language(part, english)) for part in ("embedder", "reranker", "reader")}
+        parts |= {"judge": self.name_of("entailment")} | ({"writer": self.writer_name} if has_written else {})
+        return {part: Path(name).name if Path(name).is_absolute() else name for part, name in parts.items()}
+
     def scorer(self, name: str) -> Scorer:
         path = self._tuned.get(name, WEIGHTS / f"{name}.json")
         return _once((path, path.stat().st_mtime_ns), lambda: read_scorer(path))

@@ -19,6 +19,7 @@ FORMS: dict[Form, tuple[str, int]] = {
     "calculation": (f'State the figures in one sentence. Then write "{SUM}" and the arithmetic, if any.', 110),
     "yes or no": ("Give the deciding fact in one sentence. Then end with **Yes** or **No**.", 90),
     "list": ("Answer briefly. If there are several items, list them all, in a few words each.", 130),
+    "table": ("List every item with its figure, one to a line.", 150),
     "explanation": ("Answer in one or two sentences, with the specifics.", 120),
     "steps": ("Say what to do, briefly, in the excerpts' own words.", 150),
     "overview": (

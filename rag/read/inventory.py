@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rag.language.words import words
-from rag.read import front
 from rag.records import Candidate, Evidence, Form
+from rag.retrieve import front
 from rag.retrieve.digest import MOST_DOCUMENTS
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Scope

@@ -2,23 +2,19 @@
 
 import re
 from dataclasses import replace
-from string import capwords
 
 from rag.language.words import terms
+from rag.retrieve.front import company_of
 from rag.retrieve.query import Query
 from rag.retrieve.scope import Hit, Scope
 
-_COMPANY = re.compile(
-    r"(?m)^(?:The |THE )?([A-Z\d][\w.&'’-]*(?: [A-Z\d&][\w.&'’-]*){0,4}?),? "
-    r"(?i:inc|incorporated|corp|corporation|company|ltd|limited|plc|llc|ag|s\.?a|n\.?v|gmbh)\.?(?:$| ?\()"
-)
 _WE = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")
 
 
 def issuer_of(doc_id: str, scope: Scope) -> str:
-    """The first company to have a line of the cover to itself. One that is merely mentioned must not speak for it."""
-    named = _COMPANY.search("\n".join(hit.element.text for hit in scope.on_page(doc_id, 1)))
-    return (capwords(named[1]) if named[1].isupper() else named[1]).removesuffix(".com") if named else ""
+    """The company on its cover, or whoever its description names instead."""
+    company = company_of(scope.on_page(doc_id, 1))
+    return company and (scope.document(doc_id).source or company)
 
 
 def without_issuer(query: Query, scope: Scope) -> Query:
@@ -38,7 +34,7 @@ def attributed(hit: Hit, query: Query, scope: Scope) -> Hit:
     element = hit.element
     if element.kind != "text" or not _WE.search(element.text):
         return hit
-    issuer = issuer_of(hit.document.id, scope)
+    issuer = hit.document.source
     first_word = set(terms(issuer.partition(" ")[0]))
     if not first_word or not first_word <= query.weights.keys() or first_word <= set(terms(element.text)):
         return hit

@@ -112,12 +112,17 @@ def _in_order(said: Sequence[tuple[Excerpt, Sentence]]) -> list[Sentence]:
 
 
 def with_key_points(written: Candidate, key: Sequence[Excerpt]) -> Candidate:
-    """An overview, and after it the sentences in which the document sums itself up, if it does."""
+    """An overview, and after it the sentences in which the document sums itself up. Of several, none is left out."""
     room, added = OVERVIEW_WORDS - len(written.text.split()), []
-    for excerpt in [one for one in key if one.score >= KEY][:KEY_PASSAGES]:
-        for point in islice(_points(excerpt), FROM_EACH):
-            if coverage(point.text, written.text) < SAID and len(point.text.split()) < room:
-                room -= len(point.text.split()) + 1
+    owners = dict.fromkeys(one.hit.document.id for one in key)
+    for owner in owners:
+        own, share = [one for one in key if one.hit.document.id == owner], room // len(owners)
+        passages = [one for one in own if one.score >= KEY][:KEY_PASSAGES] if len(owners) == 1 else own
+        points = [(excerpt, point) for excerpt in passages for point in islice(_points(excerpt), FROM_EACH)]
+        for number, (excerpt, point) in enumerate(points):
+            is_owed = number == 0 and len(owners) > 1
+            if is_owed or (coverage(point.text, written.text) < SAID and len(point.text.split()) < share):
+                share -= len(point.text.split()) + 1
                 added.append((excerpt, point))
     return replace(written, sentences=(*written.sentences, *_in_order(added)))
 

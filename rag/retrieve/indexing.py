@@ -23,7 +23,9 @@ from rag.models.network import Floats
 from rag.pdf import assemble, workers
 from rag.pdf.geometry import area
 from rag.records import Document, Element, Page, Stage
-from rag.retrieve.index import PassageIndex, build_index, embedding_text
+from rag.retrieve.index import PassageIndex, build_index, content_key, embedding_text
+from rag.retrieve.profile import kind_of, profile_of
+from rag.retrieve.scope import Scope
 from rag.retrieve.shelf import Shelf, wanted_vectors
 from rag.store.catalogue import Progress
 
@@ -101,7 +103,8 @@ class Job:
         index = self.shelf.index(self.document.id, progress.revision)
         spaces = self._spaces(index.english)
         self._embed(index, spaces)
-        progress = replace(progress, spaces=tuple(dict.fromkeys([*progress.spaces, *spaces])))
+        profile = progress.profile | {"kind": kind_of(Scope([self.document], [index]), self.shelf.models)}
+        progress = replace(progress, spaces=tuple(dict.fromkeys([*progress.spaces, *spaces])), profile=profile)
         self.shelf.catalogue.put(self.document.id, {}, progress)
         return progress
 
@@ -171,6 +174,9 @@ class Job:
             warnings.append("No text was found in this document.")
         to_retry = sum(page.may_pass for page in outlines)
         progress = Progress(uuid.uuid4().hex, index.english, unscanned, tuple(warnings), (), unread, to_retry)
+        progress = replace(progress, profile=profile_of(Scope([self.document], [index])))
+        if index.term_ids and not unscanned and not unread:
+            progress = replace(progress, fingerprint=content_key([one.text for one in index]))
         self.shelf.catalogue.put(self.document.id, {"index": index}, progress)
         return progress
 

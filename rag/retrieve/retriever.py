@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from cachetools import LRUCache
 
 from rag.errors import StorageError, UnknownId
-from rag.records import Document
+from rag.models.network import Floats
+from rag.records import Document, Kind
+from rag.retrieve.index import PassageIndex
 from rag.retrieve.indexer import Entry, Indexer, wait_for
 from rag.retrieve.query import Query
 from rag.retrieve.sampler import Ranking, Sampler
@@ -42,6 +44,11 @@ class Retriever:
             if doc_id not in entries:
                 raise UnknownId(f"There is no document with the id {doc_id!r} in this library.")
         return [entries[id] for id in sorted(set(docs))]
+
+    def index_of(self, doc_id: str) -> PassageIndex | None:
+        """As it stands, without starting or waiting for any work."""
+        [(_, progress)] = self.entries([doc_id])
+        return self.shelf.index(doc_id, progress.revision) if progress else None
 
     def view(
         self, docs: Sequence[str] | None, english: bool, wait: bool = False, stop: threading.Event | None = None
@@ -91,6 +98,21 @@ class Retriever:
         allowed = ~view.scope.keywords.holding_all(list(lacking)) if lacking else np.ones(view.scope.size, bool)
         allowed[list(seen)] = False
         return self.sampler.sample(view.scope, query, k, view.embedded, allowed)
+
+    def search_among(self, view: View, query: Query, k: int, kind: Kind) -> list[Hit]:
+        query = replace(query, visual=kind == "figure")
+        return self.sampler.sample(view.scope, query, k, view.embedded, view.scope.of_kind(kind) & ~view.scope.aside)
+
+    def figures_like(self, vector: Floats, view: View, k: int) -> list[Hit]:
+        """By their CLIP vectors, closest first."""
+        scope, found = view.scope, list[tuple[float, int]]()
+        for owner, (document, index) in enumerate(zip(scope.documents, scope.indexes, strict=True)):
+            held = self.shelf.vectors(document.id, index, self.indexer.image_space)
+            if len(held.passages):
+                found += zip(
+                    (held.matrix @ vector).tolist(), (scope.starts[owner] + held.passages).tolist(), strict=True
+                )
+        return [replace(scope.hit(number), score=cosine) for cosine, number in sorted(found, reverse=True)[:k]]
 
     def rank(self, view: View, query: Query) -> Ranking:
         return self.sampler.rank(view.scope, query, view.embedded, np.ones(view.scope.size, bool))

@@ -94,7 +94,7 @@ class Sampler:
             return []
         ranking = self.rank(scope, query, embedded, allowed)
         hit, rough, order = ranking.hit, ranking.scores, ranking.order[: max(k, 20 * RERANKED)].tolist()
-        pool = _shortlist(scope, query, order, RERANKED if allowed.all() else RERANKED // 2)
+        pool = _shortlist(scope, query, order, RERANKED if allowed.all() or k > RERANKED // 2 else RERANKED // 2)
         ranked = self.rerank(query, [hit(number) for number in pool], scope.keywords.rarity)
         # What was not reranked follows in its own order, with scores that keep falling.
         rest = [number for number in order if number not in pool][: max(0, k - len(ranked))]

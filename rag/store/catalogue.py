@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
@@ -10,7 +11,7 @@ from rag.errors import UnknownId
 from rag.records import Document, Page
 from rag.store.database import Database
 
-PARSER = 4  # raise when rag.pdf or the passage index would give something else
+PARSER = 5  # raise when rag.pdf or the passage index would give something else
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Progress:
     spaces: tuple[str, ...] = ()  # those in which every vector is stored
     unread: int = 0  # pictures whose print is not in the index yet
     to_retry: int = 0  # pages that failed, perhaps for a passing reason
+    profile: dict[str, str] = field(default_factory=dict)  # its title, source, kind and period, as worked out
+    fingerprint: str = ""  # of its text, by which a copy that was saved again is known
 
 
 class Catalogue:
@@ -36,13 +39,15 @@ class Catalogue:
             " LEFT JOIN progress ON doc = id AND parser = ? ORDER BY documents.rowid",
             PARSER,
         )
-        return {
-            id: (
-                Document(id, name, pages, trusted=bool(trusted), sample=bool(sample)),
-                progress and msgspec.json.decode(progress, type=Progress),
-            )
-            for id, name, pages, trusted, sample, progress in rows
-        }
+        edits: dict[str, dict[str, str]] = {}
+        for id, name, value in self._database.run("SELECT doc, field, value FROM descriptions"):
+            edits.setdefault(id, {})[name] = value
+        entries = {}
+        for id, name, pages, trusted, sample, stored in rows:
+            progress = msgspec.json.decode(stored, type=Progress) if stored else None
+            described: dict[str, Any] = (progress.profile if progress else {}) | edits.get(id, {})
+            entries[id] = Document(id, name, pages, trusted=bool(trusted), sample=bool(sample), **described), progress
+        return entries
 
     def insert(self, document: Document) -> None:
         row = document.id, document.name, document.pages, document.trusted, document.sample
@@ -51,6 +56,15 @@ class Catalogue:
     def set_flags(self, document: Document) -> None:
         flags = document.trusted, document.sample
         self._database.run("UPDATE documents SET trusted = ?, sample = ? WHERE id = ?", *flags, document.id)
+
+    def rename(self, doc_id: str, name: str) -> None:
+        self._database.run("UPDATE documents SET name = ? WHERE id = ?", name, doc_id)
+
+    def describe(self, doc_id: str, edits: Mapping[str, str]) -> None:
+        """These stand in place of what was worked out, however often the document is parsed again."""
+        with self._database.transaction() as connection:
+            rows = [(doc_id, name, value) for name, value in edits.items()]
+            connection.executemany("INSERT OR REPLACE INTO descriptions VALUES (?, ?, ?)", rows)
 
     def delete(self, doc_id: str) -> None:
         self._database.run("DELETE FROM documents WHERE id = ?", doc_id)

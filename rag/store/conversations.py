@@ -35,7 +35,9 @@ class Conversations:
         ]
 
     def answer(self, answer_id: str) -> Answer:
-        for (stored,) in self._database.run("SELECT json FROM answers WHERE id = ?", answer_id):
+        """Of a conversation, or of a review's cell."""
+        sql = "SELECT json FROM answers WHERE id = ? UNION ALL SELECT answer FROM findings WHERE id = ?"
+        for (stored,) in self._database.run(sql, answer_id, answer_id):
             return msgspec.json.decode(stored, type=Answer)
         raise UnknownId(f"There is no answer with the id {answer_id!r}.")
 
@@ -67,6 +69,10 @@ class Conversations:
                 "INSERT INTO answers SELECT ?, id, ? FROM conversations WHERE id = ?",
                 (answer.id, answer.to_json(), conversation_id),
             )
+
+    def rename(self, conversation_id: str, title: str) -> None:
+        row = title[:TITLE_CHARS], self.get(conversation_id).id
+        self._database.run("UPDATE conversations SET title = ? WHERE id = ?", *row)
 
     def delete(self, conversation_id: str) -> None:
         self._database.run("DELETE FROM conversations WHERE id = ?", self.get(conversation_id).id)

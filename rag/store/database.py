@@ -9,8 +9,9 @@ from typing import Any
 
 from rag.errors import BadRequest, StorageError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
+# Each format has only added tables, so running this is the whole of a migration.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS documents (
@@ -23,6 +24,13 @@ CREATE TABLE IF NOT EXISTS answers (
 CREATE TABLE IF NOT EXISTS unanswered (
     conversation TEXT PRIMARY KEY REFERENCES conversations ON DELETE CASCADE, json TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS answers_by_conversation ON answers (conversation);
+CREATE TABLE IF NOT EXISTS descriptions (
+    doc TEXT NOT NULL REFERENCES documents ON DELETE CASCADE, field TEXT NOT NULL, value TEXT NOT NULL,
+    PRIMARY KEY (doc, field));
+CREATE TABLE IF NOT EXISTS reviews (name TEXT PRIMARY KEY, docs TEXT NOT NULL, questions TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS findings (
+    doc TEXT NOT NULL REFERENCES documents ON DELETE CASCADE, question TEXT NOT NULL, id TEXT NOT NULL UNIQUE,
+    finding TEXT NOT NULL, answer TEXT NOT NULL, PRIMARY KEY (doc, question));
 
 -- The rest is a cache, rebuilt from the PDFs when the parser changes.
 CREATE TABLE IF NOT EXISTS parsed (
@@ -57,7 +65,7 @@ class Database:
             # Deleted text is overwritten. A write-ahead log would keep copies of it, so there is none.
             self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
             version = self._connection.execute("PRAGMA user_version").fetchone()[0]
-            if version <= FORMAT_VERSION and not self.run("SELECT 1 FROM sqlite_master WHERE name = 'unanswered'"):
+            if version < FORMAT_VERSION:
                 self._connection.executescript(_SCHEMA)
         if version > FORMAT_VERSION:
             self.close()

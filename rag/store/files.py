@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
 import psutil
@@ -18,7 +19,7 @@ def identify(path: Path, name: str, max_mb: int) -> str:
     """The id that the file at `path` has, or would have, in any library."""
     try:
         if path.is_dir():
-            raise BadFile(f"{name} is a folder, not a PDF.")
+            raise BadFile(f"{name} is a folder, not a PDF. In Python, add_folder takes one.")
         size = path.stat().st_size
         if not size:
             raise BadFile(f"{name} is empty.")
@@ -30,6 +31,24 @@ def identify(path: Path, name: str, max_mb: int) -> str:
         raise BadFile(f"{name} does not exist.") from None
     except (OSError, ValueError) as error:
         raise BadFile(f"{name} cannot be read: {getattr(error, 'strerror', error)}.") from None
+
+
+def pdfs_in(folder: Path) -> list[Path]:
+    """Those below it too, but none that is hidden, as the copies that macOS leaves beside a file are."""
+    if not folder.is_dir():
+        raise BadFile(f"{folder} is not a folder.")
+    found = [path for path in sorted(folder.rglob("*.pdf", case_sensitive=False)) if path.is_file()]
+    found = [path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
+    if not found:
+        raise BadFile(f"{folder} holds no PDF.")
+    return found
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """ "report (2).pdf", if there is a report.pdf already."""
+    stem, suffix = os.path.splitext(name)
+    numbered = (f"{stem} ({number}){suffix}" for number in count(2))
+    return next(one for one in chain([name], numbered) if one not in taken)
 
 
 def _name_of(process: psutil.Process) -> str:

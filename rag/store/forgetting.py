@@ -8,17 +8,17 @@ from rag.records import Answer, Evidence
 REMOVED = "This answer came from a document that has been removed."
 
 
-def _relied_on(answer: Answer) -> list[Evidence]:
+def _relied_on(answer: Answer) -> set[str]:
     rivals = [place for side in answer.conflicts for place in side.citations]
     claimed = [place for claim in answer.claims for place in (claim.evidence, claim.backing) if place]
-    return [*answer.citations, *rivals, *claimed]
+    return {place.doc_id for place in (*answer.citations, *rivals, *claimed)} | {row.doc_id for row in answer.findings}
 
 
 def documents_in(answer: Answer) -> set[str]:
     """All that were cited, or only read."""
     read = [place for step in answer.trace for place in step.evidence]
     read += [place for step in answer.trace for candidate in step.candidates for place in candidate.citations]
-    return {place.doc_id for place in (*_relied_on(answer), *answer.nearest, *read)}
+    return _relied_on(answer) | {place.doc_id for place in (*answer.nearest, *read)}
 
 
 def without(answers: Sequence[Answer], gone: Collection[str]) -> Iterator[Answer]:
@@ -26,7 +26,7 @@ def without(answers: Sequence[Answer], gone: Collection[str]) -> Iterator[Answer
     may_have_borrowed = False
     for answer in answers:
         has_read = not documents_in(answer).isdisjoint(gone)
-        relied_on = {place.doc_id for place in _relied_on(answer)}
+        relied_on = _relied_on(answer)
         is_touched = has_read or (may_have_borrowed and answer.understood != answer.question)
         if not is_touched:
             yield answer

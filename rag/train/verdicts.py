@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
+from rag.answer.followups import Understood
 from rag.answer.inquiry import Inquiry
 from rag.answer.loop import run
 from rag.answer.plan import make_plan
@@ -45,7 +46,7 @@ def marked_readings(library: Library, cases: Sequence[Case], written: bool = Fal
     choices: dict[str, list[Choice]] = defaultdict(list)
     for case in tqdm(cases, "reading", mininterval=LOG_SECONDS):
         view = library.retriever.view([library.add(path).id for path in case.docs], is_english(case.whole))
-        plan = make_plan(case.whole, (), library.retriever, view, Stop())
+        plan = make_plan(case.whole, Understood(case.whole), (), library.retriever, view)
         inquiry = Inquiry(plan, library.retriever, view, Stop())
         list(run(inquiry) if written else read_quickly(inquiry))
         for reading in inquiry.readings:

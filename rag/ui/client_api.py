@@ -10,7 +10,7 @@ from rag.ui.endpoints import ENDPOINTS, Caller, call, dressed_as
 from rag.ui.uploads import Uploads
 from rag.ui.visitors import Libraries
 
-AT_ONCE = 6  # of Gradio's 40 threads, so that programs cannot crowd out people
+AT_ONCE = 6  # so that programs cannot crowd out people
 
 
 async def _left_alone(path: str) -> str:

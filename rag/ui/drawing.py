@@ -4,7 +4,6 @@ import base64
 import difflib
 import math
 import re
-import secrets
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -12,16 +11,21 @@ from typing import Any
 
 import jinja2
 
-from rag import Answer, Claim, Evidence, Library, RagError
+from rag import Answer, Claim, Evidence, Library, RagError, Step
 from rag.attack import ATTACKS
-from rag.exports import STATUS_NAMES, cited_places, page_name
+from rag.exports import STATUS_NAMES, cited_places, page_name, to_text
+from rag.language.sentences import sentence_spans
+from rag.language.words import coverage, stem, terms
 from rag.pdf.geometry import grow
-from rag.records import STAGE_NAMES, Box
+from rag.records import STAGE_NAMES
+from rag.spreadsheets import as_tsv
 
 FOLDER = Path(__file__).parent
 CARD_PIXELS = 640
 FIGURE_PIXELS = 760
 PAGE_PIXELS = 1700
+GIST_CHARS = 320
+AN_EDIT = 0.6  # the likeness to its original from which a fake is shown as changes to it
 PLAYERS = ("plain", "tuned", "defended")  # the ids of the playground's answers
 
 STEP_NAMES = {
@@ -32,7 +36,7 @@ STEP_NAMES = {
     "write": "Wrote an answer",
     "verify": "Checked the answer",
     "revise": "Tried again",
-    "compare": "Compared sources",
+    "compare": "Compared the sources",
 }
 
 
@@ -102,11 +106,24 @@ def word_diff(original: str, fake: str) -> Iterator[tuple[str, str]]:
             yield from (("removed", "".join(removed[:25]) + "… " * (len(removed) > 25)), ("added", "".join(added)))
 
 
-def placed(box: Box, width: float, height: float) -> str:
-    left, top, right, bottom = (
-        100 * edge / side for edge, side in zip(grow(box, 1.5), (width, height) * 2, strict=True)
-    )
-    return f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;height:{bottom - top:.2f}%"
+def is_edit(original: str, fake: str) -> bool:
+    return difflib.SequenceMatcher(None, original[:3000].split(), fake[:3000].split(), autojunk=False).ratio() > AN_EDIT
+
+
+def gist(text: str, wanted: str) -> Iterator[tuple[str, bool]]:
+    """The stretch of a passage that bears most on `wanted`, in pieces, each with whether it is one of its words."""
+    spans = sentence_spans(text) if len(text) > GIST_CHARS else []
+    start, end = max(spans, key=lambda span: coverage(wanted, text[slice(*span)]), default=(0, len(text)))
+    end = min(max(end, text.rfind(" ", 0, start + GIST_CHARS)), start + 2 * GIST_CHARS)
+    shown = ("… " if start else "") + " ".join(text[start:end].split()) + (" …" if text[end:].strip() else "")
+    stems = set(terms(wanted))
+    return ((piece, stem(piece.lower()) in stems) for piece in re.split(r"(\w+)", shown))
+
+
+def verdict_steps(answer: Answer) -> list[Step]:
+    """The checks of the reading that was given, last first; or of the last reading, if none was."""
+    checked = [step for step in reversed(answer.trace) if step.checks]
+    return [step for step in checked if answer.short and f"“{answer.short}”" in step.summary] or checked
 
 
 _templates = jinja2.Environment(
@@ -120,12 +137,16 @@ _templates.globals.update(
         function.__name__: function
         for function in (
             all_places,
+            as_tsv,
+            gist,
+            is_edit,
+            to_text,
+            verdict_steps,
             can_settle,
             cited_places,
             crop,
             page_name,
             pieces,
-            placed,
             retrieved,
             runs,
             word_diff,
@@ -143,5 +164,4 @@ _templates.globals.update(
 
 
 def draw(template: str, **values: Any) -> str:
-    """A template that prints `key` counts as new each time it is drawn."""
-    return _templates.get_template(f"{template}.html").render(values, key=secrets.token_hex(4))
+    return _templates.get_template(f"{template}.html").render(values)

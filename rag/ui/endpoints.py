@@ -16,6 +16,7 @@ from pydantic import ValidationError, validate_call
 from rag import Library
 from rag.errors import BadFile, BadRequest
 from rag.language.words import tidy
+from rag.records import Kind
 from rag.ui.uploads import Uploads
 
 Json = dict[str, Any]
@@ -79,12 +80,25 @@ class Caller:
         self.library.remove(doc_id)
         return _plain(document)
 
-    def search(self, query: str, docs: list[str] | None = None, k: int = 5) -> list[Json]:
+    def describe(self, doc_id: str, changes: dict[str, str]) -> Json:
+        """Rename a document, or correct what it is. `changes` may hold name, title, source, kind and period."""
+        return _plain(self.library.describe(doc_id, **changes))
+
+    def review(
+        self, questions: list[str] | None = None, docs: list[str] | None = None, name: str = "Review"
+    ) -> list[Json]:
+        """Ask each document each question. Returns a checked cell for each pair, with its value, status and place.
+
+        The review is kept under its name. What is not given stays as it was, and only new cells are answered.
+        """
+        return list(map(_plain, self.library.review(questions, docs, name).fill()))
+
+    def search(self, query: str, docs: list[str] | None = None, k: int = 5, kind: Kind | None = None) -> list[Json]:
         """Find the k passages, tables and figures that best match, each with its page and box.
 
-        `docs` are document ids; without them, the whole library is searched.
+        `docs` are document ids; without them, the whole library is searched. `kind` keeps to one of the three.
         """
-        return list(map(_plain, self.library.search(query, docs, k)))
+        return list(map(_plain, self.library.search(query, docs, k, kind)))
 
     def ask(self, question: str, docs: list[str] | None = None, conversation: str = "", trace: bool = False) -> Json:
         """Answer a question from the documents, with citations.
@@ -101,7 +115,7 @@ class Caller:
         return list(map(_plain, self.library.check(text, docs)))
 
 
-ENDPOINTS = ("add", "search", "ask", "check", "documents", "remove")
+ENDPOINTS = ("add", "search", "ask", "check", "review", "documents", "describe", "remove")
 
 
 def _plain(record: object) -> Json:

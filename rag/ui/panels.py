@@ -1,16 +1,21 @@
 """One request's view of one visitor's library, and each panel drawn from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rag import Answer, Evidence, Library, RagError, samples
+from rag import Answer, Document, Evidence, Library, samples
+from rag.answer.suggestions import suggestions
+from rag.exports import cited_places
 from rag.models import hub
 from rag.ui.desk import Desk
-from rag.ui.drawing import PAGE_PIXELS, PLAYERS, data_uri, draw
+from rag.ui.drawing import PLAYERS, data_uri, draw
+from rag.ui.fillings import Fillings
+from rag.ui.model_choice import ModelChoice
+from rag.ui.outbox import Updates
 from rag.ui.turns import Turns
 from rag.ui.uploads import Uploads
+from rag.ui.visitors import is_loopback
 
-Updates = dict[str, object]  # by the name of a component
 Work = Iterator[Updates]
 
 
@@ -18,18 +23,36 @@ Work = Iterator[Updates]
 class Click:
     """All that the browser may say. Ids in it are looked up in the visitor's own library and nowhere else."""
 
-    action: str
+    action: str = ""
+    page: str = ""  # the secret by which the server knows this page
     id: str = ""
     number: int = 0
     text: str = ""
     docs: str = ""  # the ids that are ticked on screen, with spaces between
     upload: str = ""
     password: str = ""
-    kind: str = "swap"
+    kind: str = ""
+    # Of a document:
+    title: str = ""
+    source: str = ""
+    period: str = ""
+    # Of an attack:
     passage: str = ""
     truth: str = ""
     seed: int = 0
     tuned: str = ""  # a tick box
+    # Of a model's server:
+    address: str = ""
+
+
+def download(name: str, content: bytes, kind: str) -> Updates:
+    return {"download": {"name": name, "uri": data_uri(content, kind)}}
+
+
+def marked(places: Sequence[Evidence], current: int = 0, reveal: bool = False) -> Updates:
+    """Has the reader mark these places, and turn to one. With `reveal`, it comes forward if it is out of sight."""
+    marks = [{"doc": one.doc_id, "page": one.page, "boxes": one.boxes, "frame": one.bbox} for one in places]
+    return {"show": {"places": marks, "current": current, "reveal": reveal}}
 
 
 @dataclass(frozen=True)
@@ -38,19 +61,52 @@ class Visit:
     desk: Desk
     uploads: Uploads
     turns: Turns
+    fillings: Fillings
     lasting: bool
 
-    def documents(self) -> Updates:
-        """Polled while anything is under way, and sent only when changed, so that an open warning stays open."""
-        documents, activity = self.library.documents(), hub.activity()
+    def is_busy(self) -> bool:
+        """Whether a watched panel may change without a click."""
+        filling = self.fillings.of(self.library, self.desk.choices.review)
+        is_indexing = any(one.stage not in ("ready", "failed") for one in self.library.documents())
+        return bool(is_indexing or hub.activity().text or (filling and filling.is_running))
+
+    def watched(self) -> Updates:
+        """The panels that are drawn whenever a page asks, and sent if they have changed."""
+        documents, choice = self.library.documents(), ModelChoice.of(self.library.settings)
+        ticked = self.desk.ticked(documents)
+        has_example = any(one.sample and one.name == next(iter(samples.QUESTIONS)) for one in documents)
         panels = {
-            "documents": draw("documents", documents=documents, ticked=self.desk.ticked(documents)),
-            "activity": draw("activity", activity=activity),
+            "documents": draw("documents", documents=documents, ticked={one.id for one in ticked}),
+            "intro": self._intro(documents),
+            "review": self._review(ticked),
+            "playground": draw("playground", has_example=has_example, ticked=ticked),
+            "activity": draw("activity", activity=hub.activity()),
+            "composer": draw("composer", host="" if is_loopback(choice.host) else choice.host),
         }
         changed: Updates = {name: html for name, html in panels.items() if self.desk.drawn.get(name) != hash(html)}
         self.desk.drawn.update({name: hash(html) for name, html in panels.items()})
-        busy = any(document.stage not in ("ready", "failed") for document in documents)
-        return changed | {"polling": bool(busy or activity.text or self.desk.work)}
+        return changed
+
+    def _intro(self, documents: Sequence[Document]) -> str:
+        document = next((one for one in documents if one.id == self.desk.introduced), None)
+        index = document and self.library.retriever.index_of(document.id)
+        return draw("intro", document=document, questions=suggestions(document, index)) if document and index else ""
+
+    def _review(self, ticked: Sequence[Document]) -> str:
+        review = self.library.review(name=self.desk.choices.review)
+        filling, grid = self.fillings.of(self.library, review.name), review.grid()
+        is_running = bool(filling and filling.is_running)
+        rows = {document.id for document, _ in grid}
+        return draw(
+            "review",
+            name=review.name,
+            names=list(dict.fromkeys([*self.library.reviews(), review.name])),
+            questions=review.questions,
+            grid=grid,
+            addable=sum(one.id not in rows for one in ticked),
+            working=review.next_cell() if is_running else None,
+            error=filling.error if filling else "",
+        )
 
     def notices(self) -> Updates:
         return {"notices": draw("notices", errors=self.desk.errors, locked=self.desk.locked)}
@@ -59,10 +115,12 @@ class Visit:
         return {"dropzone": draw("dropzone", settings=self.library.settings, lasting=self.lasting)}
 
     def thread(self) -> Updates:
-        documents = self.library.documents()
-        ticked = [document for document in documents if document.id in self.desk.ticked(documents)]
+        ticked = self.desk.ticked(self.library.documents())
         examples = [question for one in ticked if one.sample for question in samples.QUESTIONS.get(one.name, ())]
-        examples = examples or ["Summarise this"] * bool(ticked) + ["Compare these files"] * (len(ticked) > 1)
+        if not examples and len(ticked) > 1:
+            examples = ["Compare these files"]
+        elif not examples and ticked and (index := self.library.retriever.index_of(ticked[0].id)):
+            examples = suggestions(ticked[0], index)
         chat = self.desk.chat(self.library)
         shown = {"answers": chat.answers, "is_new": not chat.unanswered, "examples": examples, "ticked": ticked}
         return {
@@ -70,38 +128,18 @@ class Visit:
             "conversations": draw("conversations", conversations=self.library.conversations(), current=chat.id),
         }
 
-    def viewer(self) -> Updates:
-        desk = self.desk
-        try:
-            doc_id, page = desk.page or (self.desk.ticked(self.library.documents())[0], 1)
-            width, height, label = self.library.page_details(doc_id, page)
-            image = data_uri(self.library.page_image(doc_id, page, size=PAGE_PIXELS), "image/jpeg") if width else ""
-            document = self.library.document(doc_id)
-        except (RagError, IndexError) as error:
-            return {"viewer": draw("viewer", document=None, problem=str(error) if desk.page else "")}
-        desk.page = doc_id, page
-        place = desk.place if desk.place and (desk.place.doc_id, desk.place.page) == desk.page else None
-        return {
-            "viewer": draw(
-                "viewer", document=document, page=page, label=label, image=image, size=(width, height), place=place
-            )
-        }
-
     def focus(self, answer: Answer | None) -> Updates:
-        """Turn the viewer, the evidence cards and the trace to this answer."""
-        self.desk.place = next(iter(answer.citations), None) if answer else None
-        if self.desk.place:
-            self.desk.page = self.desk.place.doc_id, self.desk.place.page
-        return self.viewer() | self.evidence(answer) | self.trace(answer)
-
-    def glimpse(self, place: Evidence) -> Updates:
-        """Open the viewer at the best evidence so far, while the answer is still being worked out."""
-        self.desk.place, self.desk.page = place, (place.doc_id, place.page)
-        return self.viewer()
+        """Turn the reader and the evidence cards to this answer."""
+        places = cited_places(answer) if answer else []
+        first = [one.id for one in self.desk.ticked(self.library.documents())][:1]
+        return (marked(places) if places else {"show": {"otherwise": first}}) | self.evidence(answer)
 
     def evidence(self, answer: Answer | None) -> Updates:
         return {"evidence": draw("evidence", answer=answer, library=self.library)}
 
     def trace(self, answer: Answer | None) -> Updates:
-        self.desk.traced = answer if answer and answer.id in PLAYERS else None
-        return {"trace": draw("trace", answer=answer, answers=self.desk.chat(self.library).answers)}
+        is_played = answer is not None and answer.id in PLAYERS
+        self.desk.traced = answer if is_played else None
+        fakes = self.desk.report.fake_ids if is_played and self.desk.report else ()
+        answers = self.desk.chat(self.library).answers
+        return {"trace": draw("trace", answer=answer, answers=answers, fakes=fakes, library=self.library)}

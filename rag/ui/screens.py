@@ -1,113 +1,75 @@
-"""Lays out the three screens, and connects their clicks to actions."""
+"""Lays out the screens as panels of HTML, which the server draws and one script keeps up to date."""
 
-from collections.abc import Iterator
-from itertools import chain
 from typing import Any, cast
 
 import gradio as gr
-import msgspec
 
-from rag import RagError
-from rag.logs import log, where
-from rag.ui.actions import ACTIONS
 from rag.ui.client_api import add_endpoints
-from rag.ui.desk import Desk
 from rag.ui.drawing import FOLDER, draw
-from rag.ui.panels import Click, Visit
-from rag.ui.turns import UNEXPECTED, Turns
-from rag.ui.uploads import Uploads
-from rag.ui.visitors import Libraries
+from rag.ui.exchange import Exchange
 
-AT_ONCE = 32  # of Gradio's 40 threads
-POLL_SECONDS = 0.7
+SCRIPTS = ("link", "reader", "page")  # in order; they share one scope
+_REGISTER = "(window.panels ??= {})[props.panel] = props; window.dispatchEvent(new Event('panel'));"
 
 
-def build(libraries: Libraries, uploads: Uploads, turns: Turns) -> gr.Blocks:
-    panels: dict[str, gr.HTML] = {}
+def _panel(name: str, html: str = "") -> None:
+    gr.HTML(html, elem_id=name, js_on_load=_REGISTER, apply_default_css=False, panel=name)
 
-    def panel(name: str, html: str = "", script: str | None = None) -> None:
-        panels[name] = gr.HTML(html, elem_id=name, js_on_load=script, apply_default_css=False)
 
+def _masthead(exchange: Exchange) -> None:
+    def act(data: Any, request: gr.Request) -> object:
+        return exchange.act(data, request)
+
+    def updates(data: Any, request: gr.Request) -> object:
+        return exchange.updates(data, request)
+
+    def read(data: Any, request: gr.Request) -> object:
+        return exchange.read(data, request)
+
+    masthead = gr.HTML(
+        draw("masthead", page="", user="", is_owner=False, problem=""),
+        elem_id="masthead",
+        js_on_load="\n".join((FOLDER / "scripts" / f"{name}.js").read_text("utf-8") for name in SCRIPTS),
+        server_functions=[act, updates, read],
+        apply_default_css=False,
+    )
+    masthead.open_page(
+        exchange.open_page, outputs=masthead, queue=False, show_progress="hidden", api_visibility="private"
+    )
+
+
+def build(exchange: Exchange) -> gr.Blocks:
     with gr.Blocks(title="Pagewitness", analytics_enabled=False, fill_width=True) as blocks:
-        desk = gr.State(Desk())
-        # One script serves every panel: it turns any element with a data-action into a click on this one.
-        panel("masthead", draw("masthead"), (FOLDER / "clicks.js").read_text(encoding="utf-8"))
-        with gr.Tabs(elem_id="screens") as tabs:
-            with gr.Tab("Chat", id="chat"), gr.Row(elem_id="chat-screen"):
-                with gr.Column(elem_id="shelf"):
-                    for name in ("dropzone", "notices", "documents", "conversations"):
-                        panel(name)
-                with gr.Column(elem_id="talk"):
+        _masthead(exchange)
+        with gr.Row(elem_id="columns"):
+            with gr.Column(elem_id="shelf"):
+                with gr.Column(elem_id="files"):
+                    for name in ("dropzone", "notices", "documents"):
+                        _panel(name)
+                _panel("conversations")
+            with gr.Column(elem_id="screens"):
+                with gr.Column(elem_id="chat-screen"):
                     with gr.Column(elem_id="scroller"):
-                        panel("thread", draw("loading"))
-                        panel("live")
-                    panel("composer", draw("composer"))
-                with gr.Column(elem_id="reading"):
-                    panel("viewer")
-                    panel("evidence")
-            with gr.Tab("Trace", id="trace", render_children=True):
-                panel("trace")
-            with gr.Tab("Playground", id="playground", render_children=True), gr.Column(elem_id="playground-screen"):
-                panel("playground")
-                panel("results")
-        panel("activity")
-        panel("alert")
-        panel("download")
-        panel("receipt")
-        timer = gr.Timer(POLL_SECONDS, active=False)
-
-        def perform(click: Click, state: Desk, request: gr.Request) -> Iterator[dict[Any, Any]]:
-            try:
-                library = libraries.of(request)
-                state.sit_at(library, request.username or "")
-                before = msgspec.json.encode(state.choices)
-                visit = Visit(library, state, uploads, turns, libraries.is_lasting(library))
-                # Gradio blanks every panel if it is sent nothing at all.
-                for updates in chain(ACTIONS[click.action](visit, click), [{}]):
-                    if before != (before := msgspec.json.encode(state.choices)):
-                        state.save(library)
-                    changes: dict[Any, Any] = {panels[name]: html for name, html in updates.items() if name in panels}
-                    changes |= {timer: gr.Timer(active=bool(updates["polling"]))} if "polling" in updates else {}
-                    changes |= {tabs: gr.Tabs(selected=str(updates["tab"]))} if "tab" in updates else {}
-                    yield changes or {timer: gr.skip()}
-            except Exception as error:
-                if not isinstance(error, RagError):
-                    log.error("The action %s failed: %s", click.action, where(error))
-                message = str(error) if isinstance(error, RagError) else UNEXPECTED
-                stopped = {timer: gr.Timer(active=False)} if click.action == "poll" else {}
-                yield {panels["alert"]: draw("alert", message=message), **stopped}
-
-        def clicked(state: Desk, event: gr.EventData, request: gr.Request) -> Iterator[dict[Any, Any]]:
-            try:
-                click = msgspec.convert(event._data, Click, strict=False)
-                ACTIONS[click.action]
-            except msgspec.ValidationError, KeyError:
-                raise gr.Error("That request could not be understood.", print_exception=False) from None
-            yield from perform(click, state, request)
-
-        def loaded(state: Desk, request: gr.Request) -> Iterator[dict[Any, Any]]:
-            yield from perform(Click("load"), state, request)
-
-        def ticked(state: Desk, request: gr.Request) -> Iterator[dict[Any, Any]]:
-            yield from perform(Click("poll"), state, request)
-
-        wiring: dict[str, Any] = {"inputs": desk, "outputs": [*panels.values(), timer, tabs], "show_progress": "hidden"}
-        wiring |= {"api_visibility": "private", "concurrency_limit": AT_ONCE, "concurrency_id": "visits"}
-        panels["masthead"].click(clicked, trigger_mode="multiple", **wiring)
-        blocks.load(loaded, **wiring)
-        timer.tick(ticked, **wiring)
-        add_endpoints(blocks, libraries, uploads)
+                        _panel("thread", draw("loading"))
+                        _panel("intro")
+                        _panel("live")
+                    _panel("composer", draw("composer", host=""))
+                with gr.Column(elem_id="search-screen"):
+                    _panel("search", draw("search"))
+                    _panel("found")
+                with gr.Column(elem_id="review-screen"):
+                    _panel("review")
+                with gr.Column(elem_id="trace-screen"):
+                    _panel("trace")
+                with gr.Column(elem_id="playground-screen"):
+                    _panel("playground")
+                    _panel("results")
+            with gr.Column(elem_id="reading"):
+                _panel("viewer", draw("viewer"))
+                _panel("evidence")
+        _panel("activity")
+        _panel("alert")
+        _panel("overlays", draw("overlays"))
+        add_endpoints(blocks, exchange.libraries, exchange.uploads)
     blocks.queue(max_size=256, api_open=False)
     return cast(gr.Blocks, blocks)
-
-
-def forget_pages(blocks: gr.Blocks) -> None:
-    """Gradio keeps each panel's last value, exports included, and a page's state for an hour after it closes."""
-    sessions = blocks.state_holder.session_data
-    for key, session in list(sessions.items()):
-        for config in list(session.config_values.values()):
-            if config and config.get("type") == "html":
-                config["props"]["value"] = ""
-        desks = [state for state in list(session.state_data.values()) if isinstance(state, Desk)]
-        if any(desk.owner and not desk.owner.exists() for desk in desks):
-            sessions.pop(key, None)

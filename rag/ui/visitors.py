@@ -18,6 +18,7 @@ import gradio as gr
 from rag import Library, RagError, samples
 from rag.errors import BadRequest, OverLimit
 from rag.settings import Settings
+from rag.ui.model_choice import with_kept_choice
 
 COOKIE = "pagewitness"
 KEY_HEADER = "x-pagewitness-key"
@@ -108,7 +109,8 @@ class Libraries:
             return library
 
     def lasting(self) -> Library:
-        return self._opened(self.settings.library, self.settings)
+        folder = self.settings.library
+        return self._open.get(folder) or self._opened(folder, with_kept_choice(folder.expanduser(), self.settings))
 
     def is_lasting(self, library: Library) -> bool:
         return self._open.get(self.settings.library) is library

@@ -24,6 +24,13 @@ def verdict(leader: Side | None) -> Status:
     return "verified" if best.verified else "unverified"
 
 
+def verdict_of_all(statuses: Sequence[Status], is_in_doubt: bool) -> Status:
+    """Of an answer that is made of one from each document. Documents about different things are not in conflict."""
+    if set(statuses) == {"not_found"}:
+        return "not_found"
+    return "verified" if set(statuses) == {"verified"} and not is_in_doubt else "unverified"
+
+
 def quick_leader(readings: Sequence[Judged], subjects: Subjects) -> Side | None:
     values = [one for one in readings if one.candidate.method in QUICK]
     if not values:

@@ -77,6 +77,8 @@ class Verifier:
         chance, correctness = self._correctness(candidate, features, claims)
         is_quick = candidate.method in QUICK
         said = (candidate.short or "", LONGEST_VALUE) if is_quick else (candidate.text, PROSE_WORDS)
+        if candidate.reader == "table":  # it is as long as the document makes it
+            said = candidate.text.partition("\n")[0], PROSE_WORDS
         against = features.get("contradicted", 0)
         if features.get("yes or no") and (features["checked twice"] or features["no value"]):
             against = 1 - features["entailed"]  # no page prints the yes or the no, so the judge must find it there

@@ -1,7 +1,8 @@
-"""A document's title and authors, told from the layout of its first page."""
+"""A document's title, authors and company, told from the layout of its first page."""
 
 import re
 from collections.abc import Sequence
+from string import capwords
 
 from rag.records import Evidence
 from rag.retrieve.scope import Hit
@@ -10,6 +11,20 @@ _PERSONAL_NAME = r"[A-ZÀ-Þ][a-zà-ÿ'’-]+(?: (?:[A-Z]\.|van|von|de))* [A-ZÀ
 _INSTITUTION = re.compile(
     r"(?i)\b(?:universit|institut|department|school|cent(?:er|re)|laborator|labs?\b|college|research|inc\b|ltd|abstract)"
 )
+_COMPANY = re.compile(
+    r"(?m)^(?:The |THE )?([A-Z\d][\w.&'’-]*(?: [A-Z\d&][\w.&'’-]*){0,4}?),? "
+    r"(?i:inc|incorporated|corp|corporation|company|ltd|limited|plc|llc|ag|s\.?a|n\.?v|gmbh)\.?(?:$| ?\()"
+)
+
+
+def company_of(first_page: Sequence[Hit]) -> str:
+    """The first company to have a line of the cover to itself. One that is merely mentioned must not speak for it."""
+    named = _COMPANY.search("\n".join(hit.element.text for hit in first_page))
+    return (
+        (capwords(named[1]) if named[1].isupper() and len(named[1]) > 3 else named[1]).removesuffix(".com")
+        if named
+        else ""
+    )
 
 
 def title_of(first_page: Sequence[Hit]) -> Evidence | None:

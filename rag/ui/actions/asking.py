@@ -1,15 +1,13 @@
 """The actions that start a turn, follow it and stop it."""
 
-import time
-
 from rag.errors import BadRequest
 from rag.records import Question
 from rag.ui.drawing import draw
-from rag.ui.panels import Click, Updates, Visit, Work
+from rag.ui.outbox import Updates
+from rag.ui.panels import Click, Visit, Work, marked
 from rag.ui.turns import Turn
 
 LOOK_SECONDS = 0.05
-HEARTBEAT_SECONDS = 2  # a page that hears nothing for longer asks to be joined to its turn again
 INTERRUPTED = "This was interrupted before it was answered."
 
 
@@ -22,14 +20,15 @@ def follow(visit: Visit) -> Work:
     desk, conversation = visit.desk, visit.desk.choices.conversation
     desk.following = ours = object()
     turn = visit.turns.of(visit.library, conversation)
-    shown, glimpsed, drawn_at = None, None, 0.0
+    shown, glimpsed = None, None
     while turn and not turn.done.is_set() and desk.following is ours:
-        state = len(turn.steps), turn.written, turn.best, turn.stop.ahead
-        if state != shown or time.monotonic() - drawn_at > HEARTBEAT_SECONDS:
-            shown, drawn_at = state, time.monotonic()
+        best = turn.best
+        state = len(turn.steps), turn.written, best, turn.stop.ahead
+        if state != shown:
             yield _live(turn)
-        if turn.best is not glimpsed and (glimpsed := turn.best):
-            yield visit.glimpse(glimpsed)
+        if best and best is not glimpsed:
+            yield marked([best])
+        shown, glimpsed = state, best
         turn.done.wait(LOOK_SECONDS)
     if desk.following is ours:
         question = desk.chat(visit.library).unanswered
@@ -37,6 +36,13 @@ def follow(visit: Visit) -> Work:
         yield visit.thread() | (_live(failed) if failed else {"live": ""})
     if desk.following is ours:  # the next question may have been asked while that was drawn
         yield visit.focus(next(reversed(desk.chat(visit.library).answers), None))
+
+
+def rejoin(visit: Visit, _: Click) -> Work:
+    """After a dropped connection, in which any panel may have been missed."""
+    visit.desk.drawn.clear()
+    yield visit.thread() | visit.notices()
+    yield from follow(visit)
 
 
 def ask(visit: Visit, click: Click) -> Work:
@@ -47,8 +53,8 @@ def ask(visit: Visit, click: Click) -> Work:
         raise BadRequest("There is no document to ask. Add or tick a PDF first.")
     turn = Turn(Question(click.text, click.action == "check"), visit.desk.user)
     visit.turns.start(visit.library, chat, turn)
-    visit.desk.choices.conversation, visit.desk.following = chat.id, None
-    yield {"receipt": draw("receipt"), "alert": ""} | visit.thread() | visit.documents() | _live(turn)
+    visit.desk.choices.conversation, visit.desk.following, visit.desk.introduced = chat.id, None, ""
+    yield {"received": click.text} | visit.thread() | _live(turn)
     if visit.desk.choices.conversation == chat.id:
         yield from follow(visit)
 
@@ -65,8 +71,7 @@ def settle(visit: Visit, click: Click) -> Work:
     yield from ask(visit, Click(action, text=answer.understood, docs=click.docs))
 
 
-def stop(visit: Visit, click: Click) -> Work:
-    turn = visit.turns.of(visit.library, visit.desk.choices.conversation)
-    if work := visit.desk.work.get(click.kind) or (turn.stop if turn and click.kind == "ask" else None):
-        work.set()
+def stop(visit: Visit, _: Click) -> Work:
+    if turn := visit.turns.of(visit.library, visit.desk.choices.conversation):
+        turn.stop.set()
     yield {}
