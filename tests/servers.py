@@ -76,6 +76,12 @@ def scripted_endpoint():
     replies, requests = [], []
 
     class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(b'{"data": [{"id": "scripted"}]}')
+
         def do_POST(self):
             requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
             reply = replies.pop(0) if len(replies) > 1 else replies[0]

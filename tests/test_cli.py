@@ -8,6 +8,7 @@ from rag import Answer, cli
 from rag.evaluate.cases import Case, read_cases
 from rag.evaluate.scoring import auroc, is_right, is_useful, page_recall
 from tests.conftest import PAPER, REPORT
+from tests.pdfs import page_with, saved
 
 
 @pytest.fixture
@@ -35,6 +36,17 @@ def test_a_bad_file_does_not_stop_the_batch(run, tmp_path):
     (tmp_path / "empty.pdf").touch()
     code, added, err = run("add", tmp_path / "empty.pdf", PAPER, "--json")
     assert (code, [document["name"] for document in added], err) == (1, [PAPER.name], "Error: empty.pdf is empty.\n")
+
+
+def test_a_folder_is_added_described_and_reviewed(run, tmp_path):
+    (folder := tmp_path / "piers").mkdir()
+    for name, length in (("north", 412), ("south", 90)):
+        saved(page_with([f"The north pier is {length} metres long."]), folder / f"{name}.pdf")
+    assert [document["name"] for document in run("add", folder, "--json")[1]] == ["north.pdf", "south.pdf"]
+    assert "Harbour Trust" in run("describe", "north.pdf", "--source", "Harbour Trust")[1]
+    code, out, _ = run("review", folder, "-q", "How long is the north pier?", "--out", tmp_path / "piers.csv")
+    assert code == 0 and "[Verified] 90 metres (p. 1)" in out and "412 metres" in (tmp_path / "piers.csv").read_text()
+    assert len(run("review", "--json")[1]) == 2
 
 
 def test_ask_continue_check_export_and_remove(run, tmp_path):

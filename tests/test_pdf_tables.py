@@ -2,7 +2,7 @@ import pymupdf
 import pytest
 
 from rag.pdf.compose import typeset
-from tests.pdfs import cells_of, html_table, passages, put_rows
+from tests.pdfs import cells_of, html_table, page_with, passages, put_rows
 
 ROWS = [["", "2023", "2022"], ["Dues", "1,204", "1,150"], ["Rents", "(310)", "295"], ["Total", "894", "1,445"]]
 CELLS = {(row[0], year): value for row in ROWS[1:] for year, value in zip(ROWS[0][1:], row[1:], strict=True)}
@@ -88,3 +88,15 @@ def test_a_shaded_table_is_not_a_chart():
             document[0].draw_rect((left, 107 + 18 * index, right, 125 + 18 * index), color=None, fill=(0.8, 0.9, 1))
     put_rows(document[0], ROWS, (72, 250, 350))
     assert [element.kind for element in passages(document)] == ["table"]
+
+
+def test_dot_leaders_are_no_part_of_a_label():
+    document = page_with([])
+    rows = [
+        ["", "2023", "2022"],
+        ["Fuel" + "." * 30, "7.9", "9.4"],
+        ["Crew" + "." * 30, "5.1", "4.8"],
+        ["Total", "13", "14.2"],
+    ]
+    put_rows(document[0], rows, [72, 260, 340])
+    assert cells_of(document)["Fuel", "2022"] == "9.4"

@@ -79,7 +79,7 @@ def test_a_client_has_a_library_of_its_own(public, pier, chroma):
     owner, stranger = Client(public, verbose=False), Client(public, verbose=False)
     assert (
         list(owner.view_api(return_format="dict")["named_endpoints"])
-        == "/add /search /ask /check /documents /remove".split()
+        == "/add /search /ask /check /review /documents /describe /remove".split()
     )
     added = owner.predict(handle_file(pier), api_name="/add")
     assert (added["name"], added["pages"], stored(chroma, added["id"])) == ("pier.pdf", 2, 0)
@@ -89,6 +89,9 @@ def test_a_client_has_a_library_of_its_own(public, pier, chroma):
     assert "How long" in again["understood"] and again["trace"] and not answer["trace"]
     assert [hit["text"] for hit in owner.predict("north pier", k=1, api_name="/search")] == [FACT]
     assert owner.predict("The north pier is 90 metres long.", api_name="/check")[0]["verdict"] == "contradicted"
+
+    assert [cell["value"] for cell in owner.predict([QUESTION], api_name="/review")] == ["412 metres"]
+    assert owner.predict(added["id"], {"period": "1931"}, api_name="/describe")["period"] == "1931"
 
     assert stranger.predict("north pier", api_name="/search") == []
     refused = [
@@ -110,12 +113,13 @@ def test_a_client_has_a_library_of_its_own(public, pier, chroma):
 
 def test_mcp_tools_reach_the_library_of_their_key(public, pier):
     listed = tool(public, None)
-    assert [one.name for one in listed] == ["add", "search", "ask", "check", "documents", "remove"]
+    assert [one.name for one in listed] == "add search ask check review documents describe remove".split()
     assert all(one.description and "request" not in one.inputSchema["properties"] for one in listed)
     assert "x-pagewitness-key" in tool(public, "documents")
     assert "must be uploaded" in tool(public, "add", KEY, file=str(REPORT))
     added = tool(public, "add", KEY, file=as_uri(pier), name="pier.pdf")
     assert tool(public, "ask", KEY, question=QUESTION)["short"] == "412 metres"
+    assert tool(public, "describe", KEY, doc_id=added["id"], changes={}) == added
     assert added in Client(public, headers=KEY, verbose=False).predict(api_name="/documents")
     assert "There is no document" in tool(
         public, "search", {"x-pagewitness-key": "j" * 32}, query="pier", docs=[added["id"]]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from rag.answer.examples import Examples
 from rag.language.numbers import years
-from rag.language.words import STOP_WORDS, is_english, terms, words
+from rag.language.words import STOP_WORDS, coverage, is_english, terms, words
 from rag.models.generation import Message, Stop, reply_to
 from rag.models.registry import Models
 
@@ -14,6 +14,7 @@ Comparison = Literal["none", "each", "highest", "lowest", "change", "differ"]
 
 ANY_DOCUMENT = "Acme"  # stands for a mention of a document, here as in the examples
 QUESTION_TOKENS = 50
+KEPT = 0.5  # the share of its subject that a question for one document must keep
 NEW_WORDS = 3  # that a question for one document may add
 
 _EXAMPLES = Examples[Comparison](Path(__file__).with_suffix(".toml"), meaning=0.3, opening=(1.0, 0.5, 0.7))
@@ -29,17 +30,23 @@ _GROUP = re.compile(
     rf"|which (?:is|was|ha[sd]|\w+ed)|who \w+ (?:the )?(?:more|most|less|least|fewer|\w+er|\w+est)"
     rf"|{ANY_DOCUMENT}\b.*\b{ANY_DOCUMENT})\b"
 )
+# Such a way, with the noun that says what the documents are.
+_EACH = re.compile(
+    rf"(?i)(?P<for>\b(?:for|in|across) )?"
+    r"\b(?:each|both|every|they(?: each| both)?|them|these|all(?= )|the(?= two| three| four))"
+    rf"(?: (?:of|the|these|them|two|three|four)\b)*(?: (?P<noun>{DOCUMENT})s?\b)?(?P<owner>'s)?"
+)
+_OWN_PERIOD = re.compile(r"(?i),? \b(?:in|for) (?:the|its|their) (?:latest|last|most recent) (?:fiscal )?year\b")
 
 _RULES = """A question about several documents is answered by asking each document apart.
 Write the one simple question to ask a single document. Leave out the comparing, and "each", "both" and "Acme".
 Keep the user's words for the thing that is wanted. Never answer it."""
 _REWRITES = (
-    ("how many stores does each one run", "How many stores does the company run?"),
+    ("compare them on how many stores they run", "How many stores does the company run?"),
     ("which had the higher gross profit in its last year, and by how much?", "What was gross profit?"),
     ("how did the share who walk to work change between the two", "What share walk to work?"),
-    ("which cable charges each device", "Which cable charges the device?"),
     ("who has more vans, Acme or Acme", "How many vans does the company have?"),
-    ("what optimiser do these papers use", "What optimiser does the paper use?"),
+    ("how do the papers differ in their optimiser", "What optimiser does the paper use?"),
     ("for 2020 only, which paid the least tax", "How much tax was paid in 2020?"),
     ("Acme 2018 cash vs Acme 2021 cash", "How much cash was there?"),
     ("which study had the most participants", "How many participants were there?"),
@@ -54,8 +61,8 @@ for _asked, _rewritten in _REWRITES:
 
 
 def compared_subject(question: str) -> list[str]:
-    """Its words, without those that only ask for a comparison."""
-    return [word for word in words(question) if word not in _ACROSS and word not in STOP_WORDS]
+    """Its words as they were typed, without those that only ask for a comparison."""
+    return [word.strip(",.?!:") for word in question.split() if not _ACROSS.union(STOP_WORDS).issuperset(words(word))]
 
 
 def comparison_in(question: str, models: Models) -> Comparison:
@@ -66,19 +73,35 @@ def comparison_in(question: str, models: Models) -> Comparison:
     return "each" if best == "differ" and len(compared_subject(question)) > 1 else best
 
 
-def _by_leaving_out(question: str, comparison: Comparison) -> str:
-    if comparison != "each":
-        return " ".join(compared_subject(question))
-    return " ".join(word for word in question.split() if _ACROSS.isdisjoint(words(word)))
+def _in_the_singular(question: str) -> str:
+    """ "What does each paper use?" as "What does the paper use?". Empty if there is more to it than that."""
+
+    def singular(found: re.Match[str]) -> str:
+        noun = (found["noun"] or "one").lower().replace("ie", "y")
+        if found["for"] and noun == "one":
+            return ""
+        return f"{found['for'] or ''}the {'company' if noun == 'one' else noun}{found['owner'] or ''}"
+
+    single = " ".join(_EACH.sub(singular, question).split()).lstrip(", ")
+    return "" if _GROUP.search(single) or {"compare", "differ"} & set(words(single)) else single
+
+
+def _by_writer(question: str, models: Models, stop: Stop) -> str:
+    """Its wording is taken only if it keeps to the subject."""
+    if not (writer := models.writer()):
+        return ""
+    asked = [*FOR_ONE, Message("user", f"Several: {question}\nSingle:")]
+    reply = reply_to(writer, asked, QUESTION_TOKENS, stop).partition("\n")[0].strip('" ')
+    is_faithful = len(set(terms(reply)) - set(terms(question))) <= NEW_WORDS and set(years(reply)) <= set(
+        years(question)
+    )
+    is_single = ANY_DOCUMENT not in reply and not _GROUP.search(reply)
+    keeps_subject = coverage(" ".join(compared_subject(question)), reply) >= KEPT
+    return reply if reply.endswith("?") and is_faithful and is_single and keeps_subject else ""
 
 
 def question_for_one(question: str, comparison: Comparison, models: Models, stop: Stop) -> str:
-    """The language model's wording is taken only if it keeps to the subject."""
-    if writer := models.writer():
-        asked = [*FOR_ONE, Message("user", f"Several: {question}\nSingle:")]
-        reply = reply_to(writer, asked, QUESTION_TOKENS, stop).partition("\n")[0].strip('" ')
-        said, subject = set(terms(reply)), set(terms(" ".join(compared_subject(question))))
-        is_faithful = len(said - set(terms(question))) <= NEW_WORDS and set(years(reply)) <= set(years(question))
-        if reply.endswith("?") and is_faithful and said & subject and ANY_DOCUMENT not in reply:
-            return reply
-    return _by_leaving_out(question, comparison) or question
+    """Each document is asked about its own period, so "in its latest year" is left out."""
+    question = _OWN_PERIOD.sub("", question)
+    single = _in_the_singular(question) if comparison == "each" else ""
+    return single or _by_writer(question, models, stop) or " ".join(compared_subject(question)) or question

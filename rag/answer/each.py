@@ -48,7 +48,9 @@ def _value(answer: Answer) -> str:
         return " or ".join(side.value for side in answer.conflicts)
     said = [claim for claim in answer.claims if claim.marker != "quote"] or answer.claims
     written = ("; " if any(claim.marker for claim in said) else " ").join(claim.text for claim in said)
-    value = (answer.headline or answer.short or written or answer.text).split()
+    # A few words that were not verified may be the wrong part of a right sentence.
+    is_whole = answer.status == "verified" or any(map(str.isdigit, answer.short or "")) or not written
+    value = ((answer.headline or answer.short if is_whole else "") or written or answer.text).split()
     return " ".join(value[:VALUE_WORDS]) + ("…" if len(value) > VALUE_WORDS else "")
 
 

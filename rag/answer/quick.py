@@ -6,6 +6,8 @@ from rag.answer.inquiry import BEARS, Events, Inquiry
 from rag.language.finance import named_ratio
 from rag.language.words import terms
 from rag.read.extractors import Extractors, ranked
+from rag.read.issuer import without_issuer
+from rag.read.tables.statements import read_statement_lines
 from rag.records import Candidate
 from rag.retrieve.scope import Hit
 from rag.verify.verdict import verdict
@@ -47,8 +49,12 @@ def read_quickly(inquiry: Inquiry) -> Events:
     query = inquiry.plan.query
     wide = len(inquiry.view.scope.documents) > 1 or named_ratio(query.text)
     hits = inquiry.retrieve(query, TOP_K_OF_MANY if wide else TOP_K)
-    yield inquiry.retrieved(hits)
-    yield from judge_values(inquiry, extract(inquiry, hits, hits))
+    scope = inquiry.view.scope
+    lines = [] if inquiry.plan.only_cited else read_statement_lines(without_issuer(query, scope).text, scope)
+    settled = {hit.document.id for hit, _ in lines}
+    unsettled = [hit for hit in hits if hit.document.id not in settled]
+    yield inquiry.retrieved([*(hit for hit, _ in lines), *unsettled])
+    yield from judge_values(inquiry, [*(line for _, line in lines), *extract(inquiry, unsettled, hits)])
     # A flood of copies can fill the top k. Look past it, at the best sources that do not give the same value.
     leader = inquiry.quick_leader
     if leader and len(leader.readings) >= CROWD and not leader.rivals:

@@ -8,9 +8,10 @@ from rag.answer.attempt import Asking, Work, attempt, view_of
 from rag.answer.comparisons import FOR_ONE, compared_subject, comparison_in, question_for_one
 from rag.answer.each import ask_each, side_by_side
 from rag.answer.followups import REWRITING, Understood
-from rag.answer.picking import Mention, as_asked_of_them, current_edition, documents_meant, masked, mentions_in
+from rag.answer.picking import Mention, as_asked_of_them, current_edition, documents_meant, masked, mentions_in, year_of
 from rag.answer.plan import is_greeting, understand
 from rag.errors import RagError
+from rag.language.numbers import YEAR, years
 from rag.models.generation import Message, Stop, Weighing
 from rag.models.registry import Models
 from rag.read.instructions import OPENING, SILENT
@@ -87,6 +88,8 @@ def _of_several(asking: Asking, understood: Understood, view: View) -> Work:
     if comparison != "none":
         if not compared_subject(general) and asking.history:  # "how did it change between the two?"
             general = asking.history[-1].understood
+        if len(years(general)) > 1 and set(years(general)) == set(map(year_of, meant)):  # each is one document's own
+            general = " ".join(YEAR.sub("", general).split())
         for_one = question_for_one(general, comparison, models, asking.stop)
         return (yield from ask_each(asking, question, for_one, meant, comparison))
     if not mentions and understood.leans:  # it stays with the documents that were named before

@@ -15,6 +15,7 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 _GRADE = r"(?<![\w+-])(?:[abc]{1,3}|[defo])(?:\+\+?|-)(?![\w+-])"  # B+ is not B, nor B-
 _TOKEN = re.compile(rf"{_GRADE}|[{UNSPACED}]+|\d+(?:[.,]\d+)*|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0981-\u0dff])+")
 _RAISED = re.compile("[⁰¹²³⁴-⁹]+")  # a footnote mark or a power is no digit of the number before it
+LEADERS = re.compile(r" ?(?:[.·_] ?){4,}")  # the dots that lead the eye along a row
 _UNSEEN = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 
 STOP_WORDS = frozenset(
@@ -97,6 +98,10 @@ def tidy(text: str) -> str:
     text = re.sub("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\u200e\u200f\u2060\ufeff]", "", text)
     text = re.sub("[０-９Ａ-Ｚａ-ｚ]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
     return " ".join(text.translate(str.maketrans("‘’“”", "''\"\"")).split())
+
+
+def without_leaders(text: str) -> str:
+    return LEADERS.sub(" ", text).strip() or text
 
 
 def typed_text(text: str, what: str, max_chars: int) -> str:

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from rag.language.numbers import YEAR, is_amount, is_year
+from rag.language.words import without_leaders
 from rag.pdf.artwork import Artwork
 from rag.pdf.geometry import Row
 from rag.pdf.grid_rows import UNFINISHED, GridRow, baseline, place, text_of, valued
@@ -33,7 +34,7 @@ def build_table(rows: Sequence[Row], artwork: Artwork, page: int) -> Element:
     cells: list[Cell] = []
     section, group = "", ""
     for number, row in enumerate(body):
-        content = {column: text_of(lines) for column, lines in sorted((shared[number] | row).items())}
+        content = {column: without_leaders(text_of(lines)) for column, lines in sorted((shared[number] | row).items())}
         texts.append(_row_text(content, headers))
         boxes.append(enclose(run.box for lines in row.values() for run in lines))
         if len(content) == 1 and not is_amount(texts[-1]):

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from rag.language.orders import without_orders
 from rag.language.sentences import Span, sentence_spans
+from rag.language.words import LEADERS
 from rag.pdf.tables import BULLET
 from rag.records import Evidence
 from rag.retrieve.index import preamble
@@ -18,7 +19,6 @@ UNRATED = -99.0
 LOOK_AHEAD = 4  # passages; a figure or a footnote may stand between the two halves of a paragraph
 
 _STEP = re.compile(r"•|Step \d|\d{1,2} [A-Z][a-z]+ [a-z]")
-_LEADERS = re.compile(r" ?(?:[.·_] ?){4,}")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Excerpt:
         headers = {cell.column: cell.column_header for cell in element.cells}
         if any(header not in text for header in headers.values()):
             text = " | ".join(header for _, header in sorted(headers.items())) + "\n" + text
-        return _LEADERS.sub(" ", text)
+        return LEADERS.sub(" ", text)
 
     @property
     def heading(self) -> str:
@@ -81,8 +81,8 @@ def pieces_of(hit: Hit) -> list[Excerpt]:
     """A few sentences or rows each."""
     text, spans = hit.element.text, list[Span]()
     for start, end in sentence_spans(text) if hit.element.kind == "text" else lines_of(text):
-        held = len(_LEADERS.sub("", text[slice(*spans[-1])]).encode()) if spans else PIECE_CHARS
-        if held < PIECE_CHARS / 3 or held + len(_LEADERS.sub("", text[start:end]).encode()) < PIECE_CHARS:
+        held = len(LEADERS.sub("", text[slice(*spans[-1])]).encode()) if spans else PIECE_CHARS
+        if held < PIECE_CHARS / 3 or held + len(LEADERS.sub("", text[start:end]).encode()) < PIECE_CHARS:
             spans[-1] = spans[-1][0], end
         else:
             spans.append((start, end))

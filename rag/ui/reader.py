@@ -61,7 +61,11 @@ def _sheet(library: Library, click: Click) -> Updates:
         for number, one in elements.items()
         if one.kind == "figure"
     ]
-    return {"image": image, "lines": [line for one in elements.values() for line in _print_of(one)], "figures": figures}
+    lines = [line for one in elements.values() if one.kind != "figure" for line in _print_of(one)]
+    # A scanned picture's print is stored twice: as text, and as the picture's labels.
+    labels = [line for one in elements.values() if one.kind == "figure" for line in _print_of(one)]
+    lines += [(text, box) for text, box in labels if not any(share_inside(other, box) > 0.5 for _, other in lines)]
+    return {"image": image, "lines": lines, "figures": figures}
 
 
 def _boxes(element: Element, start: int, end: int) -> Iterator[Box]:

@@ -1,11 +1,11 @@
 """A figure from a table is checked, and shown, with what it is a figure of."""
 
-import re
 from dataclasses import dataclass
 
 from rag.language.numbers import cell_number, find_numbers
 from rag.read.tables.request import label_terms, read_request
 from rag.read.tables.sheet import Sheet, Value
+from rag.read.tables.statements import ASIDE
 from rag.read.tables.working import in_full, shown
 from rag.records import Candidate, Evidence
 from rag.retrieve.index import preamble
@@ -53,7 +53,7 @@ class Cells:
                 and any(one.cell.text != value.cell.text for one in beside)
             ):
                 return "Its column has no header, and the row holds other values."
-            row = set(label_terms(re.sub(r"\([^)]*\)", "", value.row.text))) - {"total", "net"}
+            row = set(label_terms(ASIDE.sub(" ", value.row.text))) - {"total", "net"}
             if sheet.subject and sheet.subject < row and row - set(sheet.request.terms) and len(self.values) == 1:
                 return f"The row is “{value.row.text}”, which may be narrower than what was asked."
         return ""
