@@ -37,7 +37,7 @@ def test_the_reader_scrolls_finds_and_lets_a_scans_words_be_asked_about(page, tm
     for number in range(30):
         page_with([f"Warehouse {number} holds herring."], document)
     upload(
-        page, saved(scan_of(page_with(["The north pier is 412 metres long."]), into=document), tmp_path / "port.pdf")
+        page, saved(scan_of(page_with(["The north pier is 412 metres long."]), into=document), tmp_path / "quay.pdf")
     )
     expect(page.locator(".intro")).to_contain_text("32 pages")
     expect(page.locator(".sheet")).to_have_count(32)
@@ -50,7 +50,7 @@ def test_the_reader_scrolls_finds_and_lets_a_scans_words_be_asked_about(page, tm
     page.locator(".words span", has_text="north pier").click(click_count=3)
     assert page.locator(".sheet img").count() < 8
     page.get_by_role("button", name="Ask about the selection").click()
-    wanted = 'Explain "The north pier is 412 metres long." on page 32 of port.pdf'
+    wanted = 'Explain "The north pier is 412 metres long." on page 32 of quay.pdf'
     expect(page.get_by_label("Question", exact=True)).to_have_value(wanted)
     page.keyboard.press("Enter")
     expect(page.locator("#thread .answer")).to_contain_text("412")
@@ -65,7 +65,7 @@ def test_the_reader_scrolls_finds_and_lets_a_scans_words_be_asked_about(page, tm
 
 def test_a_conversation_keeps_its_latest_turn_in_view_and_can_be_copied_edited_and_renamed(page):
     ask(page, FOUNDED).get_by_role("button", name="Copy").click()
-    assert "1968" in clipboard(page) and "[1] ferry-annual-report.pdf, p. 2" in clipboard(page)
+    assert "1968" in clipboard(page) and "[1] ferry-annual-requay.pdf, p. 2" in clipboard(page)
     table = ask(page, "Sailings by route")
     assert downloaded(page, table.get_by_role("button", name="Save as CSV")).startswith("Route,".encode("utf-8-sig"))
     checked = ask(page, "The company was founded in 1968. The ferries have a cinema.", "Check as a claim")

@@ -128,11 +128,11 @@ class Visit:
             "conversations": draw("conversations", conversations=self.library.conversations(), current=chat.id),
         }
 
-    def focus(self, answer: Answer | None) -> Updates:
-        """Turn the reader and the evidence cards to this answer."""
-        places = cited_places(answer) if answer else []
-        first = [one.id for one in self.desk.ticked(self.library.documents())][:1]
-        return (marked(places) if places else {"show": {"otherwise": first}}) | self.evidence(answer)
+    def turn_to(self, answer: Answer | None) -> Updates:
+        """The reader goes to this answer's places; or, if it has none and nothing is open, to a ticked document."""
+        if answer and (places := cited_places(answer)):
+            return marked(places)
+        return {"show": {"otherwise": [one.id for one in self.desk.ticked(self.library.documents())][:1]}}
 
     def evidence(self, answer: Answer | None) -> Updates:
         return {"evidence": draw("evidence", answer=answer, library=self.library)}

@@ -30,12 +30,15 @@ def follow(visit: Visit) -> Work:
             yield marked([best])
         shown, glimpsed = state, best
         turn.done.wait(LOOK_SECONDS)
-    if desk.following is ours:
-        question = desk.chat(visit.library).unanswered
-        failed = question and Turn(question, error=(turn and turn.error) or INTERRUPTED)
-        yield visit.thread() | (_live(failed) if failed else {"live": ""})
-    if desk.following is ours:  # the next question may have been asked while that was drawn
-        yield visit.focus(next(reversed(desk.chat(visit.library).answers), None))
+    chat = desk.chat(visit.library)
+    question = chat.unanswered
+    failed = question and Turn(question, error=(turn and turn.error) or INTERRUPTED)
+    latest = next(reversed(chat.answers), None)
+    ending = visit.thread() | (_live(failed) if failed else {"live": ""}) | visit.turn_to(latest)
+    if desk.following is ours:  # the page may turn to something else while each is drawn
+        yield ending
+        cards = visit.evidence(latest)
+        yield cards if desk.following is ours else {}
 
 
 def rejoin(visit: Visit, _: Click) -> Work:

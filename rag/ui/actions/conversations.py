@@ -12,7 +12,7 @@ from rag.ui.panels import Click, Visit, Work, download, marked
 def cite(visit: Visit, click: Click) -> Work:
     answer, number = visit.library.answer(click.id), max(click.number, 0)
     if not (places := all_places(answer)[number:]):
-        yield visit.thread() | visit.focus(None)
+        yield visit.thread() | visit.turn_to(None) | visit.evidence(None)
         raise UnknownId("That place was in a document that has been removed.")
     cited = cited_places(answer)
     yield marked(cited, number, reveal=True) if number < len(cited) else marked(places[:1], reveal=True)
