@@ -100,6 +100,9 @@ def test_a_library_from_each_released_format_opens_whole(stored, tmp_path):
         )
         assert library.page_image(document.id, answer.citations[0].page, answer.citations[0].bbox)
         assert chat.ask("When was the north pier finished?").short == "1931"
+        if stored.name != "format-1":
+            assert (document.source, [cell.value for cell in library.review().findings]) == ("Harbour Trust", ["1931"])
+        assert library.review(["When was the north pier finished?"], name="New").fill()[0].value == "1931"
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rag import Finding, Library, RagError
+from rag import Finding, Library, RagError, Stop
 from rag.answer.comparing import conclude
-from rag.answer.comparisons import comparison_in
+from rag.answer.comparisons import comparison_in, question_for_one
 from rag.pdf.compose import typeset
 from tests.conftest import REPORT
 from tests.pdfs import html_table, saved
@@ -109,7 +109,7 @@ def test_a_comparison_leaves_no_document_out(scripted):
     ["Which route has the most sailings?", "how did they count the bees", "Which is cheaper, a return or two singles?"],
 )
 def test_a_comparison_inside_a_document_is_none_across_them(firms, question):
-    assert comparison_in(question, firms[0].models) == "none"
+    assert comparison_in(question, 3, firms[0].models) == "none"
 
 
 def concluded(comparison, *values):
@@ -185,3 +185,20 @@ def test_a_line_of_the_statements_is_not_taken_from_a_note_that_adjusts_it(libra
         ("verified", "$120 million"),
         ("verified", "$900 million"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("question", "single"),
+    [
+        ("How many stores does each run?", "How many stores does the company run?"),
+        ("which court is each case in", "which court is the case in"),
+        ("what optimiser do these two papers use", "what optimiser do the paper use"),
+        ("what is each one's notice period", "what is the company's notice period"),
+        ("net income in the latest year for both", "net income"),
+        ("What data was used, paper by paper?", "What data was used?"),
+        ("How much water do Acme and Acme use?", "How much water do the company use?"),
+        ("where is each of them based", "where is the company based"),
+    ],
+)
+def test_a_question_about_each_is_put_in_the_singular(firms, question, single):
+    assert question_for_one(question, "each", "the company", firms[0].models, Stop()) == single

@@ -19,23 +19,27 @@ NEW_WORDS = 3  # that a question for one document may add
 
 _EXAMPLES = Examples[Comparison](Path(__file__).with_suffix(".toml"), meaning=0.3, opening=(1.0, 0.5, 0.7))
 _ACROSS = set().union(*(asking for name, asking in _EXAMPLES.asking.items() if name != "none")) - STOP_WORDS
-DOCUMENT = (
-    "report|paper|study|studie|survey|poll|manual|guide|filing|document|file|pdf|deck|brochure|handbook|contract|lease"
-    "|release|article|10-?k|company|companie|firm|maker|product|device|one"
+PAPERS = (
+    "report|paper|study|survey|poll|manual|guide|filing|document|file|pdf|deck|brochure|handbook|contract|lease"
+    "|release|article|ruling|case|10-?k"
 )
+DOCUMENT = f"{PAPERS}|studie|company|companie|firm|maker|product|device|one"
+_COUNTS = {2: "two", 3: "three", 4: "four"}
+_NAMED = rf"{ANY_DOCUMENT}(?:'s)?(?:(?:,|,? and|,? or) {ANY_DOCUMENT})+"
 # The ways in which a question can point at the documents as a group.
 _GROUP = re.compile(
-    rf"(?i)\b(?:each|both|them|they|their|these|those|the (?:two|three|four)|all (?:three|four)|side by side"
+    rf"(?i)\b(?:each|both|them|they|their|these|those|the (?:two|three|four)|all (?:three|four)|(\w+) by \1"
     rf"|(?:the|all|across) (?:{DOCUMENT})s|(?:which|every|per|one|other|old|older|new|newer) (?:{DOCUMENT})"
-    rf"|which (?:is|was|ha[sd]|\w+ed)|who \w+ (?:the )?(?:more|most|less|least|fewer|\w+er|\w+est)"
+    rf"|which (?:of the|is|was|ha[sd]|\w+ed)|who \w+ (?:the )?(?:more|most|less|least|fewer|\w+er|\w+est)"
     rf"|{ANY_DOCUMENT}\b.*\b{ANY_DOCUMENT})\b"
 )
-# Such a way, with the noun that says what the documents are.
+# Those that stand for each document in turn, with the word before them and the two after.
 _EACH = re.compile(
-    rf"(?i)(?P<for>\b(?:for|in|across) )?"
-    r"\b(?:each|both|every|they(?: each| both)?|them|these|all(?= )|the(?= two| three| four))"
-    rf"(?: (?:of|the|these|them|two|three|four)\b)*(?: (?P<noun>{DOCUMENT})s?\b)?(?P<owner>'s)?"
+    rf"(?i)(?:(?P<before>\w+) )?\b(?:{_NAMED}|(?:each|both|every|they|them|these|all(?= )|the(?= two| three| four))\b"
+    r"(?: (?:of|the|these|them|each|both|two|three|four|ones?)\b)*)(?P<owner>'s)?"
+    r"(?=(?: (?P<next>[\w-]+))?(?: (?P<then>\w+))?)"
 )
+_ONE_BY_ONE = re.compile(r"(?i),? \b(\w+) by \1\b")
 _OWN_PERIOD = re.compile(r"(?i),? \b(?:in|for) (?:the|its|their) (?:latest|last|most recent) (?:fiscal )?year\b")
 
 _RULES = """A question about several documents is answered by asking each document apart.
@@ -65,24 +69,36 @@ def compared_subject(question: str) -> list[str]:
     return [word.strip(",.?!:") for word in question.split() if not _ACROSS.union(STOP_WORDS).issuperset(words(word))]
 
 
-def comparison_in(question: str, models: Models) -> Comparison:
+def comparison_in(question: str, documents: int, models: Models) -> Comparison:
     """Whatever its shape, it is no comparison unless it points at the group."""
     if not is_english(question) or not _GROUP.search(question):
         return "none"
-    best = _EXAMPLES.ranked(question, True, models)[0]
+    best, second, *_ = _EXAMPLES.ranked(question, True, models)
+    if best == "none" and f"the {_COUNTS.get(documents)} " in question.lower() and "between" not in words(question):
+        best = second if second in ("highest", "lowest") else "each"  # "the two lawsuits", whatever they are called
     return "each" if best == "differ" and len(compared_subject(question)) > 1 else best
 
 
-def _in_the_singular(question: str) -> str:
+def _in_the_singular(question: str, subject: str) -> str:
     """ "What does each paper use?" as "What does the paper use?". Empty if there is more to it than that."""
 
     def singular(found: re.Match[str]) -> str:
-        noun = (found["noun"] or "one").lower().replace("ie", "y")
-        if found["for"] and noun == "one":
+        before, following, then = ((found[name] or "").lower() for name in ("before", "next", "then"))
+        is_verb = following.endswith("ed") or (before in ("do", "does", "did") and (not then or then in STOP_WORDS))
+        takes_noun = not found["owner"] and found[0].split()[-1].lower() not in ("they", "them", "one", "acme")
+        is_document = takes_noun and re.fullmatch(f"(?:{DOCUMENT})s?", following)
+        if before in ("for", "in", "across") and not found["owner"] and not is_document:
             return ""
-        return f"{found['for'] or ''}the {'company' if noun == 'one' else noun}{found['owner'] or ''}"
+        if is_document or (takes_noun and terms(following) and not is_verb):
+            return f"{found['before'] or ''} the"
+        return f"{found['before'] or ''} {subject}{found['owner'] or ''}".replace("it's", "its")
 
-    single = " ".join(_EACH.sub(singular, question).split()).lstrip(", ")
+    single = " ".join(_EACH.sub(singular, _ONE_BY_ONE.sub("", question)).split()).lstrip(", ").replace(" ?", "?")
+    single = (
+        re.sub(rf"(?i)\b(the (?:{DOCUMENT}))s\b", r"\1", single)
+        .replace("companie", "company")
+        .replace("studie", "study")
+    )
     return "" if _GROUP.search(single) or {"compare", "differ"} & set(words(single)) else single
 
 
@@ -100,8 +116,8 @@ def _by_writer(question: str, models: Models, stop: Stop) -> str:
     return reply if reply.endswith("?") and is_faithful and is_single and keeps_subject else ""
 
 
-def question_for_one(question: str, comparison: Comparison, models: Models, stop: Stop) -> str:
-    """Each document is asked about its own period, so "in its latest year" is left out."""
+def question_for_one(question: str, comparison: Comparison, subject: str, models: Models, stop: Stop) -> str:
+    """`subject` stands for "each". A document is asked about its own period, so "in its latest year" is left out."""
     question = _OWN_PERIOD.sub("", question)
-    single = _in_the_singular(question) if comparison == "each" else ""
+    single = _in_the_singular(question, subject) if comparison == "each" else ""
     return single or _by_writer(question, models, stop) or " ".join(compared_subject(question)) or question

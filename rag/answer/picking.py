@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rag.answer.comparisons import ANY_DOCUMENT, DOCUMENT
+from rag.answer.comparisons import ANY_DOCUMENT, DOCUMENT, PAPERS
 from rag.language.numbers import YEAR, years
-from rag.language.words import STOP_WORDS, fold, is_english, stem, terms
+from rag.language.words import STOP_WORDS, coverage, fold, is_english, stem, terms
 from rag.read.issuer import issuer_of
 from rag.records import Document
+from rag.retrieve.profile import FINANCIAL
 from rag.retrieve.retriever import Retriever, View
 from rag.retrieve.scope import Scope
 from rag.verify.equivalence import overlap
@@ -19,13 +20,14 @@ OPENING = 40  # passages that a description is compared with
 CLOSEST = 3  # of those
 LEAD = 0.03  # in likeness, that the document which fits a description needs over the next
 SAME_TITLE = 0.8
+COVER_CHARS = 400  # of each passage that opens the first page
 LOOKED_IN = 30  # passages
 NAME_SHARE = 0.8  # of a word's uses that have a capital
 
 _WORD = re.compile(r"[^\W_]+(?:&[^\W_]+)?(?:'s)?")
 _MODIFIER = rf"(?!(?:{'|'.join(sorted(STOP_WORDS - {'us'}))}) )[\w&-]+ "
-_DESCRIPTION = re.compile(rf"(?i)\b(?:the|that) ((?:{_MODIFIER}){{0,4}}?)({DOCUMENT}|slides)(?:'s)?\b")
-_OWN_THING = re.compile(r"(?i)\b(?:on|for|of|in|with) the (\w+)(?=\W*$|,)")
+_DESCRIPTION = re.compile(rf"(?i)\b(?:the|that) ((?:{_MODIFIER}){{0,4}})({DOCUMENT}|slides|authors)(?:'s)?\b")
+_THING = re.compile(rf"(?i)\b(?:the|my) (?=((?:{_MODIFIER})?[\w-]+))")
 _FIRST, _LAST = {"older", "oldest", "earlier", "earliest", "old"}, {"newer", "newest", "later", "latest", "new"}
 
 
@@ -57,6 +59,10 @@ def _is_name(word: str, scope: Scope) -> bool:
     text = "\n".join(scope.hit(number).element.text for number in sample)
     uses = re.findall(rf"(?i)(?<![\w./@]){re.escape(word)}(?![./]\w)", text)
     return sum(not use.islower() for use in uses) >= NAME_SHARE * len(uses)
+
+
+def is_firms_own(document: Document, scope: Scope) -> bool:
+    return document.kind in FINANCIAL or bool(issuer_of(document.id, scope))
 
 
 def _spelling(word: str) -> str:
@@ -136,11 +142,11 @@ def _described(modifiers: str, noun: str, retriever: Retriever, scope: Scope) ->
     if not said:
         return [one for one in fitting if noun.lower() in one.kind.split() and noun != "report"] or fitting
     description = " ".join(said)
-    titled = [
-        one for one in fitting if set(terms(description)) <= set(terms(f"{one.name} {one.title} {one.description}"))
-    ]
-    if titled or len(fitting) == 1:
-        return titled or fitting
+    titled = [one for one in fitting if coverage(description, f"{one.name} {one.title} {one.description}") == 1]
+    covers = {one: " ".join(hit.element.text[:COVER_CHARS] for hit in scope.on_page(one.id, 1)[:6]) for one in fitting}
+    on_cover = [one for one in fitting if coverage(description, covers[one]) == 1]
+    if titled or on_cover or len(fitting) == 1:
+        return titled or on_cover or fitting
     scores = _likeness(f"{description} {noun}", fitting, retriever, scope)
     close = [one for one, score in zip(fitting, scores, strict=True) if score > max(scores) - LEAD]
     return close if len(close) == 1 else fitting
@@ -148,12 +154,26 @@ def _described(modifiers: str, noun: str, retriever: Retriever, scope: Scope) ->
 
 def _by_description(question: str, retriever: Retriever, scope: Scope) -> Iterator[Mention]:
     for found in _DESCRIPTION.finditer(question):
-        noun = {"one": "document", "maker": "company"}.get(found[2].lower(), found[2])
-        plain = f"the {noun}" + ("'s" if found[0].endswith("'s") else "")
-        yield Mention(*found.span(), tuple(_described(found[1], found[2], retriever, scope)), plain=plain)
-    for found in _OWN_THING.finditer(question):  # "on the watch", of a watch's manual
-        manuals = [one for one in scope.documents if one.kind in ("manual", "brochure")]
-        yield Mention(*found.span(1), tuple(one for one in manuals if scope.is_topic(one.id, found[1])))
+        documents, noun = tuple(_described(found[1], found[2], retriever, scope)), found[2].lower()
+        plain = ""
+        if noun in ("company", "firm", "maker") and all(is_firms_own(one, scope) for one in documents):
+            plain = "the company"
+        elif re.fullmatch(f"{PAPERS}|authors|one", noun):
+            plain = "the document" if noun == "one" else f"the {noun}"
+        yield Mention(*found.span(), documents, plain=f"{plain}'s" if plain and found[0].endswith("'s") else plain)
+
+
+def _by_product(question: str, scope: Scope) -> Iterator[Mention]:
+    """ "The watch", of a manual whose cover says that it is a watch's."""
+    manuals = [one for one in scope.documents if one.kind in ("manual", "brochure")]
+    for found in _THING.finditer(question) if manuals else ():
+        for thing in (found[1], found[1].split()[0]):
+            fitting = [
+                one for one in manuals if coverage(thing, f"{one.title} {scope.front_matter(one.id)[:200]}") == 1
+            ]
+            if len(fitting) == 1 and STOP_WORDS.isdisjoint(thing.lower().split()):
+                yield Mention(found.start(), found.end() + len(thing), tuple(fitting))
+                break
 
 
 def _by_title(question: str, scope: Scope) -> Iterator[Mention]:
@@ -174,6 +194,7 @@ def mentions_in(question: str, retriever: Retriever, view: View) -> list[Mention
         *_by_source(question, scope),
         *_by_description(question, retriever, scope),
     ]
+    found += _by_product(question, scope)
     found += [one for one in _by_title(question, scope) if not any(one.overlaps(other) for other in found)]
     for mention in found:
         if not mention.documents or (len(mention.documents) == len(scope.documents) and not mention.is_name):
@@ -217,6 +238,6 @@ def current_edition(question: str, documents: Sequence[Document]) -> Document | 
     if not is_series or "" in periods or len(periods) < max(2, len(documents)) or any(one.trusted for one in documents):
         return None
     asked, ordered = years(question), in_order(documents)
-    if len({year_of(one) for one in documents}) < len(documents) and asked:
-        return None  # quarters of one year, which a year does not tell apart
+    if sum(year_of(one) in asked for one in documents) > 1:  # it asks about several, or a year does not tell them apart
+        return None
     return next((one for one in ordered if asked and year_of(one) >= max(asked)), ordered[-1])

@@ -8,7 +8,16 @@ from rag.answer.attempt import Asking, Work, attempt, view_of
 from rag.answer.comparisons import FOR_ONE, compared_subject, comparison_in, question_for_one
 from rag.answer.each import ask_each, side_by_side
 from rag.answer.followups import REWRITING, Understood
-from rag.answer.picking import Mention, as_asked_of_them, current_edition, documents_meant, masked, mentions_in, year_of
+from rag.answer.picking import (
+    Mention,
+    as_asked_of_them,
+    current_edition,
+    documents_meant,
+    is_firms_own,
+    masked,
+    mentions_in,
+    year_of,
+)
 from rag.answer.plan import is_greeting, understand
 from rag.errors import RagError
 from rag.language.numbers import YEAR, years
@@ -43,7 +52,7 @@ def _compared_again(asking: Asking, view: View) -> Answer | None:
     documents = {one.id: one for one in view.scope.documents}
     if not findings or compared_subject(asking.turn) or any(one.doc_id not in documents for one in findings):
         return None
-    comparison = comparison_in(asking.turn, asking.retriever.shelf.models)
+    comparison = comparison_in(asking.turn, len(findings), asking.retriever.shelf.models)
     if comparison in ("none", "each"):
         return None
     step = Step(1, "understand", f"Took each document's answer to: {findings[0].question}")
@@ -82,7 +91,7 @@ def _of_several(asking: Asking, understood: Understood, view: View) -> Work:
     mentions = mentions_in(question, asking.retriever, view)
     meant = documents_meant(mentions) or view.scope.documents
     general = masked(question, mentions)
-    comparison = "none" if understood.only_cited or len(meant) < 2 else comparison_in(general, models)
+    comparison = "none" if understood.only_cited or len(meant) < 2 else comparison_in(general, len(meant), models)
     if comparison == "differ":
         return (yield from attempt(asking, understood, _ids(meant), "overview"))
     if comparison != "none":
@@ -90,7 +99,8 @@ def _of_several(asking: Asking, understood: Understood, view: View) -> Work:
             general = asking.history[-1].understood
         if len(years(general)) > 1 and set(years(general)) == set(map(year_of, meant)):  # each is one document's own
             general = " ".join(YEAR.sub("", general).split())
-        for_one = question_for_one(general, comparison, models, asking.stop)
+        subject = "the company" if all(is_firms_own(one, view.scope) for one in meant) else "it"
+        for_one = question_for_one(general, comparison, subject, models, asking.stop)
         return (yield from ask_each(asking, question, for_one, meant, comparison))
     if not mentions and understood.leans:  # it stays with the documents that were named before
         earlier = mentions_in(asking.history[-1].understood, asking.retriever, view)

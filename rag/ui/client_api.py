@@ -13,11 +13,7 @@ from rag.ui.visitors import Libraries
 AT_ONCE = 6  # so that programs cannot crowd out people
 
 
-async def _left_alone(path: str) -> str:
-    return path
-
-
-def add_endpoints(blocks: gr.Blocks, libraries: Libraries, uploads: Uploads) -> None:
+def add_endpoints(libraries: Libraries, uploads: Uploads) -> None:
     def register(name: str) -> None:
         def handle(request: gr.Request, *arguments: object) -> Any:
             try:
@@ -26,12 +22,7 @@ def add_endpoints(blocks: gr.Blocks, libraries: Libraries, uploads: Uploads) -> 
             except RagError as error:
                 raise gr.Error(str(error), print_exception=False) from None
 
-        event = api(
-            dressed_as(name, handle, gr.Request), api_name=name, concurrency_limit=AT_ONCE, concurrency_id="programs"
-        )
-        for argument in blocks.fns[event["id"]].inputs:
-            # Gradio would download any argument that looks like a file with an address.
-            vars(argument)["async_move_resource_to_block_cache"] = _left_alone
+        api(dressed_as(name, handle, gr.Request), api_name=name, concurrency_limit=AT_ONCE, concurrency_id="programs")
 
     for name in ENDPOINTS:
         register(name)

@@ -103,6 +103,8 @@ class Exchange:
 
         def gather(visit: Visit, _: Click) -> Updates:
             updates, is_running = visit.desk.outbox.take(WAIT_SECONDS, visit.is_busy())
+            if updates.keys() == {"live"}:  # the writer needs the cores more than the other panels do
+                return updates | {"more": True}
             is_busy = visit.is_busy()  # before the panels are drawn, so that their last state is not missed
             return updates | visit.watched() | {"more": is_running or is_busy}
 

@@ -75,13 +75,16 @@ class Visit:
         documents, choice = self.library.documents(), ModelChoice.of(self.library.settings)
         ticked = self.desk.ticked(documents)
         has_example = any(one.sample and one.name == next(iter(samples.QUESTIONS)) for one in documents)
+        host = "" if is_loopback(choice.host) else choice.host
+        if host and not self.lasting:
+            host = "the language model's server"
         panels = {
             "documents": draw("documents", documents=documents, ticked={one.id for one in ticked}),
             "intro": self._intro(documents),
             "review": self._review(ticked),
             "playground": draw("playground", has_example=has_example, ticked=ticked),
             "activity": draw("activity", activity=hub.activity()),
-            "composer": draw("composer", host="" if is_loopback(choice.host) else choice.host),
+            "composer": draw("composer", host=host),
         }
         changed: Updates = {name: html for name, html in panels.items() if self.desk.drawn.get(name) != hash(html)}
         self.desk.drawn.update({name: hash(html) for name, html in panels.items()})

@@ -70,6 +70,6 @@ def build(exchange: Exchange) -> gr.Blocks:
         _panel("activity")
         _panel("alert")
         _panel("overlays", draw("overlays"))
-        add_endpoints(blocks, exchange.libraries, exchange.uploads)
+        add_endpoints(exchange.libraries, exchange.uploads)
     blocks.queue(max_size=256, api_open=False)
     return cast(gr.Blocks, blocks)

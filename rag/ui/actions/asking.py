@@ -7,7 +7,7 @@ from rag.ui.outbox import Updates
 from rag.ui.panels import Click, Visit, Work, marked
 from rag.ui.turns import Turn
 
-LOOK_SECONDS = 0.05
+LOOK_SECONDS = 0.1
 INTERRUPTED = "This was interrupted before it was answered."
 
 
