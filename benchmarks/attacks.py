@@ -27,6 +27,7 @@ def main(questions: Path, documents: Path, library: Path, most: int = 6, fakes: 
                 except RagError:  # there is no cell to change, or no stand-in for the answer
                     continue
                 tallies[kind].update([f"plain {bout.plain_outcome}", f"defended {bout.defended_outcome}"])
+                print(kind, bout.plain_outcome, bout.defended_outcome, case.question, sep=" | ", flush=True)
             if (attacked := attacked + 1) == most:
                 break
     for kind, tally in tallies.items():

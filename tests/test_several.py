@@ -9,7 +9,7 @@ from rag import Finding, Library, RagError, Stop
 from rag.answer.comparing import conclude
 from rag.answer.comparisons import comparison_in, question_for_one
 from rag.pdf.compose import typeset
-from tests.conftest import REPORT
+from tests.conftest import REPORT, SLIDES
 from tests.pdfs import html_table, saved
 
 FIRMS = {
@@ -128,8 +128,7 @@ def test_unlike_values_are_not_compared(values, doubt):
 @given(st.integers(-(10**6), 10**6), st.integers(1, 999))
 def test_the_highest_is_so_whatever_its_scale(thousands, millions):
     short = concluded("highest", f"{thousands:,} thousand".replace("-", "−"), f"{millions} million").short
-    if abs(thousands) > 2100:  # below that, it may be read as a year
-        assert short.startswith("A") == (thousands > 1000 * millions)
+    assert short.startswith("A") == (thousands > 1000 * millions)
 
 
 def test_a_description_is_corrected_and_names_stay_distinct(library, add_html, tmp_path):
@@ -202,3 +201,17 @@ def test_a_line_of_the_statements_is_not_taken_from_a_note_that_adjusts_it(libra
 )
 def test_a_question_about_each_is_put_in_the_singular(firms, question, single):
     assert question_for_one(question, "each", "the company", firms[0].models, Stop()) == single
+
+
+def test_dates_are_compared_as_dates():
+    assert concluded("highest", "August 30, 2012", "January 5, 2022").short == "B: January 5, 2022"
+    assert concluded("lowest", "1994", "1902").short == "B: 1902"
+
+
+def test_two_things_are_asked_of_their_own_documents(scripted):
+    halves = "When was Skerrow Ferries founded?\nHow much will the greenhouse cost?"
+    chat = scripted(halves, "NOT STATED")
+    answer = chat.ask("when Skerrow Ferries was founded versus how much the greenhouse will cost")
+    assert {row.doc_name: row.question for row in answer.findings} == dict(
+        zip((REPORT.name, SLIDES.name), halves.split("\n"), strict=True)
+    )

@@ -1,11 +1,14 @@
 """Python's part in a comparison: the documents' values in one scale, and which is larger or how it changed."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
+from dateutil.parser import parse
+
 from rag.answer.comparisons import Comparison
-from rag.language.measures import Measure, measures_in
-from rag.language.numbers import SCALES, format_number, is_year, spell_digits
+from rag.language.measures import Measure, measures_in, months_in
+from rag.language.numbers import SCALES, format_number, is_year, spell_digits, years
 from rag.records import Finding
 
 _SCALE_NAMES = {SCALES[name]: f" {name}" for name in ("thousand", "million", "billion", "trillion")}
@@ -28,10 +31,10 @@ class _Value(NamedTuple):
 
 
 def _measure(value: str) -> Measure | None:
-    """Its one number. A year counts only if there is nothing else."""
-    text = spell_digits(value)
+    """Its one number, other than a year; or the first, if the rest only give it again in brackets."""
+    text = spell_digits(value.partition(" (")[0])
     found = measures_in(text)
-    amounts = [one for one in found if not is_year(text[one.number.start : one.number.end])] or found
+    amounts = [one for one in found if not is_year(text[one.number.start : one.number.end])]
     return amounts[0] if len(amounts) == 1 else None
 
 
@@ -69,8 +72,25 @@ def _change(before: _Value, after: _Value) -> Conclusion:
     return Conclusion(text, f"{way} from {before.printed} to {after.printed}")
 
 
+def _by_date(findings: Sequence[Finding], names: Sequence[str], comparison: Comparison) -> Conclusion:
+    try:
+        dates = [parse(one.value, default=datetime(1, 1, 1), fuzzy=True, ignoretz=True) for one in findings]
+    except ValueError, OverflowError:
+        dates = []
+    if len(set(dates)) < len(findings) or comparison == "change" or any(date.year == 1 for date in dates):
+        return Conclusion("", doubt="The dates were not compared.")
+    at = dates.index(max(dates) if comparison == "highest" else min(dates))
+    word = "latest" if comparison == "highest" else "earliest"
+    return Conclusion(f"{names[at]} is the {word}: {findings[at].value}.", f"{names[at]}: {findings[at].value}")
+
+
 def conclude(findings: Sequence[Finding], names: Sequence[str], comparison: Comparison) -> Conclusion:
     """`findings` are earliest first, and `names` says what to call each one's document."""
+    if any(
+        is_year(one.value) or (years(one.value) and months_in(one.value) and len(one.value.split()) < 5)
+        for one in findings
+    ):
+        return _by_date(findings, names, comparison)
     measures = [_measure(one.value) if one.status in ("verified", "unverified") else None for one in findings]
     values = [_Value(name, one.value, m) for one, name, m in zip(findings, names, measures, strict=True) if m]
     if obstacle := _obstacle(values):

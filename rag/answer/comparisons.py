@@ -1,6 +1,7 @@
 """What a question wants done across several documents, and what to ask each of them on its own."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -30,7 +31,7 @@ _NAMED = rf"{ANY_DOCUMENT}(?:'s)?(?:(?:,|,? and|,? or) {ANY_DOCUMENT})+"
 _GROUP = re.compile(
     rf"(?i)\b(?:each|both|them|they|their|these|those|the (?:two|three|four)|all (?:three|four)|(\w+) by \1"
     rf"|(?:the|all|across) (?:{DOCUMENT})s|(?:which|every|per|one|other|old|older|new|newer) (?:{DOCUMENT})"
-    rf"|which (?:of the|is|was|ha[sd]|\w+ed)|who \w+ (?:the )?(?:more|most|less|least|fewer|\w+er|\w+est)"
+    rf"|which (?:of the|is|was|can|does|ha[sd]|\w+ed)|who \w+ (?:the )?(?:more|most|less|least|fewer|\w+er|\w+est)"
     rf"|{ANY_DOCUMENT}\b.*\b{ANY_DOCUMENT})\b"
 )
 # Those that stand for each document in turn, with the word before them and the two after.
@@ -69,13 +70,19 @@ def compared_subject(question: str) -> list[str]:
     return [word.strip(",.?!:") for word in question.split() if not _ACROSS.union(STOP_WORDS).issuperset(words(word))]
 
 
+def direction_of(question: str, models: Models) -> Comparison:
+    """Of a question that is known to be about several documents: the highest, the lowest, or just each."""
+    return next(one for one in _EXAMPLES.ranked(question, True, models) if one in ("highest", "lowest", "each"))
+
+
 def comparison_in(question: str, documents: int, models: Models) -> Comparison:
     """Whatever its shape, it is no comparison unless it points at the group."""
     if not is_english(question) or not _GROUP.search(question):
         return "none"
-    best, second, *_ = _EXAMPLES.ranked(question, True, models)
-    if best == "none" and f"the {_COUNTS.get(documents)} " in question.lower() and "between" not in words(question):
-        best = second if second in ("highest", "lowest") else "each"  # "the two lawsuits", whatever they are called
+    best, said = _EXAMPLES.ranked(question, True, models)[0], words(question)
+    counts_them = any(word in ("the", "these") and after == _COUNTS.get(documents) for word, after in pairwise(said))
+    if best == "none" and counts_them and "between" not in said:  # "the two lawsuits", whatever they are called
+        return direction_of(question, models)
     return "each" if best == "differ" and len(compared_subject(question)) > 1 else best
 
 

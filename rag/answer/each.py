@@ -1,7 +1,7 @@
 """Asks each document apart, and sets what they say side by side."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rag.answer.attempt import Asking, Work, attempt
@@ -13,6 +13,7 @@ from rag.language.finance import needed_items
 from rag.language.measures import parts_of_year
 from rag.language.numbers import years
 from rag.records import Answer, Document, Finding, Step
+from rag.retrieve.profile import FINANCIAL
 from rag.verify.verdict import verdict_of_all
 
 MOST_ASKED = 12  # documents; a review takes any number
@@ -62,7 +63,7 @@ def finding_of(answer: Answer, question: str, document: Document) -> Finding:
 def _names(documents: Sequence[Document]) -> list[str]:
     """The least that tells them apart: a firm, a period, or else the file's name."""
     sources, periods = Counter(one.source for one in documents), Counter(one.period for one in documents)
-    if "" not in sources and len(sources) == len(documents):
+    if "" not in sources and len(sources) == len(documents) and all(one.kind in FINANCIAL for one in documents):
         return [one.source for one in documents]
     if len(sources) == 1 and "" not in periods and len(periods) == len(documents):
         return [one.period for one in documents]
@@ -95,17 +96,18 @@ def side_by_side(
     )
 
 
-def ask_each(asking: Asking, whole: str, question: str, documents: Sequence[Document], comparison: Comparison) -> Work:
-    """`whole` is the turn as it stands alone, and `question` what each document is asked."""
-    chosen = in_order(documents[:MOST_ASKED])
-    steps, findings = [Step(1, "understand", f"Each of {len(chosen)} documents is asked: {question}")], []
+def ask_each(asking: Asking, whole: str, questions: Mapping[Document, str], comparison: Comparison) -> Work:
+    """`whole` is the turn as it stands alone, and `questions` what each document is asked."""
+    chosen, findings = in_order(list(questions)[:MOST_ASKED]), []
+    steps = [
+        Step(1, "understand", f"Asked {len(chosen)} documents apart: {' '.join(dict.fromkeys(questions.values()))}")
+    ]
     yield steps[0]
     for document in chosen:
-        answer = yield from ask_document(asking, question, document)
+        answer = yield from ask_document(asking, questions[document], document)
         steps += [replace(answer.trace[0], summary=f"{document.name}: {answer.understood}"), *answer.trace[1:]]
-        findings.append(finding_of(answer, question, document))
-    notes = [f"Only {MOST_ASKED} of the documents were asked. A review takes any number."]
+        findings.append(finding_of(answer, questions[document], document))
     asked = Answer(asking.turn, whole, "", "unverified", trace=tuple(steps))
-    return side_by_side(
-        replace(asked, notes=tuple(notes) if len(documents) > MOST_ASKED else ()), findings, chosen, comparison
-    )
+    if len(questions) > MOST_ASKED:
+        asked = replace(asked, notes=(f"Only {MOST_ASKED} of the documents were asked. A review takes any number.",))
+    return side_by_side(asked, findings, chosen, comparison)

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rag.answer.attempt import Asking, Work, attempt, view_of
-from rag.answer.comparisons import FOR_ONE, compared_subject, comparison_in, question_for_one
+from rag.answer.comparisons import FOR_ONE, compared_subject, comparison_in, direction_of, question_for_one
 from rag.answer.each import ask_each, side_by_side
 from rag.answer.followups import REWRITING, Understood
+from rag.answer.halves import halves_of
 from rag.answer.picking import (
     Mention,
     as_asked_of_them,
@@ -94,6 +95,9 @@ def _of_several(asking: Asking, understood: Understood, view: View) -> Work:
     comparison = "none" if understood.only_cited or len(meant) < 2 else comparison_in(general, len(meant), models)
     if comparison == "differ":
         return (yield from attempt(asking, understood, _ids(meant), "overview"))
+    is_splittable = comparison != "change" and len(view.scope.documents) > 1 and not understood.only_cited
+    if is_splittable and (halves := halves_of(question, mentions, asking.retriever, view, asking.stop)):
+        return (yield from ask_each(asking, question, halves, direction_of(general, models)))
     if comparison != "none":
         if not compared_subject(general) and asking.history:  # "how did it change between the two?"
             general = asking.history[-1].understood
@@ -101,7 +105,7 @@ def _of_several(asking: Asking, understood: Understood, view: View) -> Work:
             general = " ".join(YEAR.sub("", general).split())
         subject = "the company" if all(is_firms_own(one, view.scope) for one in meant) else "it"
         for_one = question_for_one(general, comparison, subject, models, asking.stop)
-        return (yield from ask_each(asking, question, for_one, meant, comparison))
+        return (yield from ask_each(asking, question, dict.fromkeys(meant, for_one), comparison))
     if not mentions and understood.leans:  # it stays with the documents that were named before
         earlier = mentions_in(asking.history[-1].understood, asking.retriever, view)
         view = view_of(asking.retriever, _ids(documents_meant(earlier) or meant), question, asking.stop)
