@@ -67,8 +67,9 @@ def _of_those_meant(asking: Asking, understood: Understood, mentions: Sequence[M
     question = understood.question
     named = documents_meant([one for one in mentions if one.is_name]) or view.scope.documents
     meant = [one for one in documents_meant(mentions) if one in named] or named
+    meant += [one for one in named if one.trusted and one not in meant]  # a guess does not silence these
     notes = [
-        f"“{question[one.start : one.end]}” was taken to mean {' and '.join(document.name for document in meant)}."
+        f"“{question[one.start : one.end]}” was taken to mean {' and '.join(document.name for document in one.documents)}."
         for one in mentions
         if not one.is_name and len(meant) < len(named)
     ]
