@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from rag.answer.examples import Examples
-from rag.language.numbers import years
+from rag.language.numbers import YEAR, years
 from rag.language.words import STOP_WORDS, coverage, is_english, terms, words
 from rag.models.generation import Message, Stop, reply_to
 from rag.models.registry import Models
@@ -30,7 +30,7 @@ _NAMED = rf"{ANY_DOCUMENT}(?:'s)?(?:(?:,|,? and|,? or) {ANY_DOCUMENT})+"
 # The ways in which a question can point at the documents as a group.
 _GROUP = re.compile(
     rf"(?i)\b(?:each|both|them|they|their|these|those|the (?:two|three|four)|all (?:three|four)|(\w+) by \1"
-    rf"|(?:the|all|across) (?:{DOCUMENT})s|(?:which|every|per|one|other|old|older|new|newer) (?:{DOCUMENT})"
+    rf"|(?:the|all|across) (?:{DOCUMENT})s|(?:which|every|per|one|other|first|second|old|older|new|newer) (?:{DOCUMENT})"
     rf"|which (?:of the|is|was|can|does|ha[sd]|\w+ed)|who \w+ (?:the )?(?:more|most|less|least|fewer|\w+er|\w+est)"
     rf"|{ANY_DOCUMENT}\b.*\b{ANY_DOCUMENT})\b"
 )
@@ -84,6 +84,10 @@ def comparison_in(question: str, documents: int, models: Models) -> Comparison:
     if best == "none" and counts_them and "between" not in said:  # "the two lawsuits", whatever they are called
         return direction_of(question, models)
     return "each" if best == "differ" and len(compared_subject(question)) > 1 else best
+
+
+def without_years(question: str) -> str:
+    return " ".join(re.sub(rf"(?i)(?:\b(?:from|to|in|and|between) )?{YEAR.pattern}", "", question).split())
 
 
 def _in_the_singular(question: str, subject: str) -> str:

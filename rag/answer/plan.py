@@ -15,6 +15,7 @@ from rag.retrieve.scope import Hit, Scope
 from rag.retrieve.vocabulary import in_their_words
 
 EARLIER_WEIGHT = 0.4  # of the last question's words, in the search for a turn that could not be made to stand alone
+TABLE_WORDS = 10
 NEARBY = 100  # passages in which initials are looked for
 
 
@@ -45,6 +46,8 @@ def _form_of(query: Query, view: View, models: Models, among: Sequence[Form] = (
             subject = [word for word in subject if not all(scope.is_topic(one.id, word) for one in scope.documents)]
             named = [word for word in subject if scope.keywords.uses(stem(word))]
             return len(subject) < 3 and len(named) < 2 and not (query.points_somewhere or query.visual or query.tabular)
+        if form == "table":  # it is asked for by a phrase; a long question wants something out of one
+            return len(query.text.split()) <= TABLE_WORDS
         if form == "picture":
             return query.visual or query.tabular
         return form != "greeting" and (form != "mentions" or 0 < len(subject) < 4)

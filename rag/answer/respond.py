@@ -5,7 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rag.answer.attempt import Asking, Work, attempt, view_of
-from rag.answer.comparisons import FOR_ONE, compared_subject, comparison_in, direction_of, question_for_one
+from rag.answer.comparisons import (
+    FOR_ONE,
+    compared_subject,
+    comparison_in,
+    direction_of,
+    question_for_one,
+    without_years,
+)
 from rag.answer.each import ask_each, side_by_side
 from rag.answer.followups import REWRITING, Understood
 from rag.answer.halves import halves_of
@@ -21,10 +28,11 @@ from rag.answer.picking import (
 )
 from rag.answer.plan import is_greeting, understand
 from rag.errors import RagError
-from rag.language.numbers import YEAR, years
+from rag.language.numbers import years
 from rag.models.generation import Message, Stop, Weighing
 from rag.models.registry import Models
 from rag.read.instructions import OPENING, SILENT
+from rag.read.tables.request import read_request
 from rag.records import Answer, Document, Step
 from rag.retrieve.retriever import Retriever, View
 
@@ -45,6 +53,10 @@ def warm_up(models: Models) -> None:
 
 def _ids(documents: Sequence[Document]) -> list[str]:
     return [document.id for document in documents]
+
+
+def _names(documents: Sequence[Document], conjunction: str) -> str:
+    return f" {conjunction} ".join(document.name for document in documents)
 
 
 def _compared_again(asking: Asking, view: View) -> Answer | None:
@@ -69,7 +81,7 @@ def _of_those_meant(asking: Asking, understood: Understood, mentions: Sequence[M
     meant = [one for one in documents_meant(mentions) if one in named] or named
     meant += [one for one in named if one.trusted and one not in meant]  # a guess does not silence these
     notes = [
-        f"“{question[one.start : one.end]}” was taken to mean {' and '.join(document.name for document in one.documents)}."
+        f"“{question[one.start : one.end]}” was taken to mean {_names(one.documents, 'and')}."
         for one in mentions
         if not one.is_name and len(meant) < len(named)
     ]
@@ -82,7 +94,7 @@ def _of_those_meant(asking: Asking, understood: Understood, mentions: Sequence[M
         asked = understood._replace(question=as_asked_of_them(question, [one for one in mentions if one.is_name]))
         second = yield from attempt(asking, asked, _ids([one for one in named if one not in meant]))
         if second.status != "not_found":
-            notes = [f"Nothing was found in {' or '.join(one.name for one in meant)}, so the others were asked."]
+            notes = [f"Nothing was found in {_names(meant, 'or')}, so the others were asked."]
             answer = replace(second, trace=(*answer.trace, *second.trace))
     shown = answer.understood if asked.question == question else question
     return replace(answer, understood=shown, notes=(*answer.notes, *notes))
@@ -94,6 +106,10 @@ def _of_several(asking: Asking, understood: Understood, view: View) -> Work:
     meant = documents_meant(mentions) or view.scope.documents
     general = masked(question, mentions)
     comparison = "none" if understood.only_cited or len(meant) < 2 else comparison_in(general, len(meant), models)
+    names_their_years = len(years(general)) > 1 and set(years(general)) == set(map(year_of, meant))
+    is_series = names_their_years and len({one.source for one in meant}) == 1 and bool(meant[0].source)
+    if comparison == "none" and is_series and not understood.only_cited and read_request(general).wants("change"):
+        comparison = "change"
     if comparison == "differ":
         return (yield from attempt(asking, understood, _ids(meant), "overview"))
     is_splittable = comparison != "change" and len(view.scope.documents) > 1 and not understood.only_cited
@@ -102,8 +118,8 @@ def _of_several(asking: Asking, understood: Understood, view: View) -> Work:
     if comparison != "none":
         if not compared_subject(general) and asking.history:  # "how did it change between the two?"
             general = asking.history[-1].understood
-        if len(years(general)) > 1 and set(years(general)) == set(map(year_of, meant)):  # each is one document's own
-            general = " ".join(YEAR.sub("", general).split())
+        if names_their_years:  # each is asked about its own
+            general = without_years(general)
         subject = "the company" if all(is_firms_own(one, view.scope) for one in meant) else "it"
         for_one = question_for_one(general, comparison, subject, models, asking.stop)
         return (yield from ask_each(asking, question, dict.fromkeys(meant, for_one), comparison))

@@ -30,6 +30,7 @@ WEIGHTS = {
     "statement": 3.0,
     "front": 1.0,
     "aside": -20.0,
+    "bibliography": -4.0,
     "reranker": 0.5,
 }
 RERANKED = 10
@@ -38,6 +39,8 @@ PER_PAGE = 3  # of those, so that one page cannot crowd out the rest
 PICTURES_READ = 2
 NEW_GROUND = 4.0  # the bonus for covering what better passages left out
 EXCERPT_CHARS = 520
+BIBLIOGRAPHIES = frozenset({"References", "REFERENCES", "Bibliography", "BIBLIOGRAPHY"})
+CITING = frozenset(terms("references cite citation bibliography"))
 
 
 def standardise(scores: Floats) -> Floats:
@@ -115,6 +118,7 @@ class Sampler:
             "picture": self._picture(scope, query, embedded),
             "pointed at": pointed_at,
             "aside": (scope.aside & (pointed_at == 0)).astype(np.float32),
+            "bibliography": _bibliography(scope, query),
             "section": section,
             "kind": np.isin(scope.kinds, wanted).astype(np.float32),
             # A ratio is printed nowhere, so its statements are all there is to go by.
@@ -183,6 +187,17 @@ class Sampler:
 
 def _embed(embedder: Callable[[bool], Embedder], english: bool, text: str) -> Floats:
     return np.asarray(embedder(english).embed([text])[0])
+
+
+def _bibliography(scope: Scope, query: Query) -> Floats:
+    """Its authors, venues and years are other works', so it counts against a passage unless it is asked about."""
+    listed = np.zeros(scope.size, np.float32)
+    if CITING.isdisjoint(query.weights):
+        for start, index in zip(scope.starts, scope.indexes, strict=False):
+            for heading in BIBLIOGRAPHIES & index.sections.keys():
+                own = [number for number in index.sections[heading] if index.passage(number).headings[-1] == heading]
+                listed[start + np.array(own, np.int64)] = 1.0
+    return listed
 
 
 def statement_fit(scope: Scope, items: Sequence[LineItem]) -> Floats:
