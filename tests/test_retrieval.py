@@ -85,8 +85,8 @@ def test_other_languages_need_no_setting(library, add_html):
 
 def test_a_bibliography_is_not_taken_for_the_papers_own_details(library, add_html):
     add_html(
-        "<h2>Tides</h2><p>We presented this study at the Harbour Symposium, a conference on ports.</p><h2>References</h2>"
-        "<p>Vane, A. 2019. Dredging. Paper published at the 12th Conference on Coasts.</p>"
+        "<h2>Tides</h2><p>We presented this study at the Harbour Symposium, a conference on ports.</p>"
+        "<h2>References</h2><p>Vane, A. 2019. Dredging. Paper published at the 12th Conference on Coasts.</p>"
     )
     assert "Symposium" in library.search("Which conference was the paper published at?")[0].text
     assert "Vane" in library.search("which conference paper is cited")[0].text

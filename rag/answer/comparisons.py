@@ -30,7 +30,8 @@ _NAMED = rf"{ANY_DOCUMENT}(?:'s)?(?:(?:,|,? and|,? or) {ANY_DOCUMENT})+"
 # The ways in which a question can point at the documents as a group.
 _GROUP = re.compile(
     rf"(?i)\b(?:each|both|them|they|their|these|those|the (?:two|three|four)|all (?:three|four)|(\w+) by \1"
-    rf"|(?:the|all|across) (?:{DOCUMENT})s|(?:which|every|per|one|other|first|second|old|older|new|newer) (?:{DOCUMENT})"
+    rf"|(?:the|all|across) (?:{DOCUMENT})s"
+    rf"|(?:which|every|per|one|other|first|second|old|older|new|newer) (?:{DOCUMENT})"
     rf"|which (?:of the|is|was|can|does|ha[sd]|\w+ed)|who \w+ (?:the )?(?:more|most|less|least|fewer|\w+er|\w+est)"
     rf"|{ANY_DOCUMENT}\b.*\b{ANY_DOCUMENT})\b"
 )
