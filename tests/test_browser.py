@@ -1,6 +1,7 @@
 """The real app in real Chromium."""
 
 import json
+import shutil
 import threading
 import urllib.error
 import urllib.request
@@ -88,6 +89,36 @@ def test_the_evidence_opens_while_the_answer_is_written_and_a_list_is_drawn_as_o
         expect(page.locator("#thread .answer ul > li .claim")).to_have_text(risks)
         expect(page.locator("#thread .answer li .cite")).to_have_count(3)
     assert "Traceback" not in (tmp_path / "log").read_text()
+
+
+# It comes before the shared server has started, so that only one is in memory at a time.
+def test_a_login_gives_one_lasting_library_and_signing_out_ends_one_browsers_access(browser, tmp_path, indexed_samples):
+    def log_in(page, user, password):
+        expect(page.locator("body")).to_contain_text("Pagewitness")
+        page.get_by_label("username").fill(user)
+        page.get_by_label("password").fill(password)
+        page.keyboard.press("Enter")
+        expect(page.locator(".user")).to_have_text(user)
+
+    shutil.copytree(indexed_samples, tmp_path / "library")
+    with (
+        serving(tmp_path, SPACE_ID="example/pagewitness", PAGEWITNESS_LOGIN="ada:tide tom:neap") as url,
+        visiting(browser, url) as desk,
+        visiting(browser, url) as phone,
+    ):
+        log_in(desk, "ada", "tide")
+        log_in(phone, "ada", "tide")
+        expect(desk.locator(".sheet").first).to_be_visible()
+        upload(desk, pier_pdf(tmp_path))
+        other_tab = desk.context.new_page()
+        other_tab.goto(url)
+        other_tab.get_by_role("link", name="Sign out").click()
+        expect(other_tab.get_by_label("username")).to_be_visible()
+        desk.evaluate("document.querySelector('.intro .option')?.click()")
+        log_in(desk, "tom", "neap")
+        expect(desk.locator(".document", has_text="pier.pdf")).to_be_visible()
+        expect(desk.locator(".expiry")).to_have_count(0)
+        expect(ask(phone, "When was the company founded?")).to_be_visible()
 
 
 @pytest.fixture(scope="module")
@@ -222,31 +253,3 @@ def test_visitors_cannot_reach_each_others_things(browser, public, tmp_path):
         expect(owner.locator(".answer")).to_contain_text("has been removed")
     with pytest.raises(urllib.error.HTTPError, match="403"):
         urllib.request.urlopen(f"{public}/gradio_api/file={PAPER}")
-
-
-def test_a_login_gives_one_lasting_library_and_signing_out_ends_one_browsers_access(browser, tmp_path):
-    def log_in(page, user, password):
-        expect(page.locator("body")).to_contain_text("Pagewitness")
-        page.get_by_label("username").fill(user)
-        page.get_by_label("password").fill(password)
-        page.keyboard.press("Enter")
-        expect(page.locator(".user")).to_have_text(user)
-
-    with (
-        serving(tmp_path, SPACE_ID="example/pagewitness", PAGEWITNESS_LOGIN="ada:tide tom:neap") as url,
-        visiting(browser, url) as desk,
-        visiting(browser, url) as phone,
-    ):
-        log_in(desk, "ada", "tide")
-        log_in(phone, "ada", "tide")
-        expect(desk.locator(".sheet").first).to_be_visible()
-        upload(desk, pier_pdf(tmp_path))
-        other_tab = desk.context.new_page()
-        other_tab.goto(url)
-        other_tab.get_by_role("link", name="Sign out").click()
-        expect(other_tab.get_by_label("username")).to_be_visible()
-        desk.evaluate("document.querySelector('.intro .option')?.click()")
-        log_in(desk, "tom", "neap")
-        expect(desk.locator(".document", has_text="pier.pdf")).to_be_visible()
-        expect(desk.locator(".expiry")).to_have_count(0)
-        expect(ask(phone, "When was the company founded?")).to_be_visible()

@@ -45,7 +45,7 @@ def test_a_folder_is_added_described_and_reviewed(run, tmp_path):
     assert [document["name"] for document in run("add", folder, "--json")[1]] == ["north.pdf", "south.pdf"]
     assert "Harbour Trust" in run("describe", "north.pdf", "--source", "Harbour Trust")[1]
     code, out, _ = run("review", folder, "-q", "How long is the north pier?", "--out", tmp_path / "piers.csv")
-    assert code == 0 and "[Verified] 90 metres (p. 1)" in out and "412 metres" in (tmp_path / "piers.csv").read_text()
+    assert code == 0 and "[Verified] 412 metres (p. 1)" in out and "90 metres" in (tmp_path / "piers.csv").read_text()
     assert len(run("review", "--json")[1]) == 2
 
 

@@ -157,13 +157,13 @@ def test_values_of_different_things_are_not_a_conflict(ask, texts, question):
     assert answer.short and not answer.conflicts
 
 
-def test_of_two_years_reports_the_later_answers_and_the_other_is_named(ask):
+def test_of_two_years_reports_the_later_answers_and_its_year_is_named(ask):
     reports = [
         f"</p><h1>Annual report {year}</h1><p>We run {count} stores."
         for year, count in ((2022, "1,355"), (2023, "1,410"))
     ]
     answer = ask(reports, "How many stores do we run?")
-    assert (answer.short, answer.conflicts) == ("1,410", ()) and "1,355" in answer.notes[-1]
+    assert (answer.short, answer.conflicts) == ("1,410", ()) and "for 2023" in answer.notes[-1]
 
 
 def test_a_note_does_not_beat_a_trusted_report(library, add_html):

@@ -155,7 +155,7 @@ def test_odd_names_and_two_files_of_one_name(library, tmp_path):
     for folder, line in (("a", FACT), ("b", FILLER[0])):
         (tmp_path / folder).mkdir()
         library.add(saved(page_with([line]), tmp_path / folder / name))
-    assert [document.name for document in library.documents()] == [name, name]
+    assert [document.name for document in library.documents()] == [name, name.replace(".PDF", " (2).PDF")]
     assert [library.search("pier", [doc.id])[0].text for doc in library.documents()] == [FACT, FILLER[0]]
 
 

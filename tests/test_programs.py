@@ -169,8 +169,10 @@ def test_another_library_finds_the_vectors_there_and_deletes_only_its_own(chroma
     with Library(tmp_path / "first", settings) as first:
         doc_id, other_id = first.add(pier).id, first.add(other).id
     with Library(tmp_path / "second", settings) as second, monkeypatch.context() as patch:
-        patch.setattr(Embedder, "embed", None)
+        embedded, embed = [], Embedder.embed
+        patch.setattr(Embedder, "embed", lambda self, texts, **how: embedded.extend(texts) or embed(self, texts, **how))
         second.add(pier)
+        assert len(embedded) == 1  # its opening, which tells its kind; none of its passages
         second.remove(doc_id)
     assert (stored(chroma, doc_id), stored(chroma, other_id)) == (0, 1)
     with Library(tmp_path / "first", settings) as first:

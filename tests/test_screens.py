@@ -32,6 +32,32 @@ def clipboard(page):
     return page.evaluate("navigator.clipboard.readText()")
 
 
+# It comes before the shared server has started, so that only one is in memory at a time.
+def test_the_owner_chooses_a_model_without_a_restart(browser, tmp_path, scripted_model, indexed_samples):
+    shutil.copytree(indexed_samples, tmp_path / "library")
+    address, replies, _ = scripted_model
+    replies[:] = [(401, "bad key sk-tide-1234"), "ready", "- A late grid connection at Alderhythe"]
+    with serving(tmp_path) as url, visiting(browser, url) as page:
+        page.get_by_role("button", name="Model").click()
+        page.get_by_label("A server").check()
+        page.get_by_role("button", name="OpenAI").click()
+        expect(page.locator(".leaves")).to_contain_text("will leave this machine for api.openai.com")
+        page.get_by_label("Address").fill(address)
+        page.get_by_label("Key, if").fill("sk-tide-1234")
+        page.get_by_role("button", name="List models").click()
+        expect(page.locator("#offered option")).to_have_attribute("value", "scripted")
+        page.get_by_label("Model name").fill("scripted")
+        for outcome in ("refused the key", "It works"):
+            page.get_by_role("button", name="Test").click()
+            expect(page.locator(".remark")).to_contain_text(outcome)
+            assert "sk-tide" not in page.content()
+        page.get_by_role("button", name="Use this").click()
+        expect(page.locator("#dialog")).to_be_hidden()
+        ask(page, "What are the main risks?").get_by_role("button", name="Trace").click()
+        expect(page.locator(".outcome dt")).to_have_text(["Searched", "Found", "Verdict"])
+        expect(page.locator(".models")).to_contain_text("scripted")
+
+
 def test_the_reader_scrolls_finds_and_lets_a_scans_words_be_asked_about(page, tmp_path):
     document = page_with(FILLER)
     for number in range(30):
@@ -136,28 +162,3 @@ def test_on_a_phone_the_question_box_is_in_view_and_a_citation_has_a_way_back(br
         page.get_by_role("button", name="Files").click()
         assert page.get_by_label("Trust ferry").bounding_box()["width"] >= 40
         assert page.get_by_role("button", name="Model").count() == 0
-
-
-def test_the_owner_chooses_a_model_without_a_restart(browser, tmp_path, scripted_model, indexed_samples):
-    shutil.copytree(indexed_samples, tmp_path / "library")
-    address, replies, _ = scripted_model
-    replies[:] = [(401, "bad key sk-tide-1234"), "ready", "- A late grid connection at Alderhythe"]
-    with serving(tmp_path) as url, visiting(browser, url) as page:
-        page.get_by_role("button", name="Model").click()
-        page.get_by_label("A server").check()
-        page.get_by_role("button", name="OpenAI").click()
-        expect(page.locator(".leaves")).to_contain_text("will leave this machine for api.openai.com")
-        page.get_by_label("Address").fill(address)
-        page.get_by_label("Key, if").fill("sk-tide-1234")
-        page.get_by_role("button", name="List models").click()
-        expect(page.locator("#offered option")).to_have_attribute("value", "scripted")
-        page.get_by_label("Model name").fill("scripted")
-        for outcome in ("refused the key", "It works"):
-            page.get_by_role("button", name="Test").click()
-            expect(page.locator(".remark")).to_contain_text(outcome)
-            assert "sk-tide" not in page.content()
-        page.get_by_role("button", name="Use this").click()
-        expect(page.locator("#dialog")).to_be_hidden()
-        ask(page, "What are the main risks?").get_by_role("button", name="Trace").click()
-        expect(page.locator(".outcome dt")).to_have_text(["Searched", "Found", "Verdict"])
-        expect(page.locator(".models")).to_contain_text("scripted")

@@ -35,6 +35,20 @@ def begin(page, replies):
     return go_on
 
 
+# It comes before the shared server has started, so that only one is in memory at a time.
+def test_a_question_outlasts_a_restart(browser, tmp_path, scripted_model, indexed_samples):
+    shutil.copytree(indexed_samples, tmp_path / "library")
+    model, replies, _ = scripted_model
+    writer = {"PAGEWITNESS_LIGHT": "0", "PAGEWITNESS_ENDPOINT": model, "PAGEWITNESS_CHAT_MODEL": "scripted"}
+    with serving(tmp_path, **writer) as url, visiting(browser, url) as page:
+        go_on = begin(page, replies)
+    go_on.set()
+    with serving(tmp_path, **writer) as url, visiting(browser, url) as page:
+        expect(page.locator("#live")).to_contain_text(RISKS)
+        page.get_by_role("button", name="Try again").click()
+        expect(page.locator("#thread .answer")).to_contain_text(LAST)
+
+
 def test_a_reload_a_new_conversation_and_a_dropped_connection(browser, app):
     url, replies = app
     with visiting(browser, url) as page:
@@ -122,16 +136,3 @@ def test_what_is_ticked_is_what_is_asked_and_a_removed_citation_is_a_message(bro
         page.locator(".answer .chip").first.click()
         expect(page.locator("#alert")).to_contain_text("has been removed")
         expect(page.locator(".document")).to_have_count(2)
-
-
-def test_a_question_outlasts_a_restart(browser, tmp_path, scripted_model, indexed_samples):
-    shutil.copytree(indexed_samples, tmp_path / "library")
-    model, replies, _ = scripted_model
-    writer = {"PAGEWITNESS_LIGHT": "0", "PAGEWITNESS_ENDPOINT": model, "PAGEWITNESS_CHAT_MODEL": "scripted"}
-    with serving(tmp_path, **writer) as url, visiting(browser, url) as page:
-        go_on = begin(page, replies)
-    go_on.set()
-    with serving(tmp_path, **writer) as url, visiting(browser, url) as page:
-        expect(page.locator("#live")).to_contain_text(RISKS)
-        page.get_by_role("button", name="Try again").click()
-        expect(page.locator("#thread .answer")).to_contain_text(LAST)

@@ -164,7 +164,7 @@ def _by_description(question: str, retriever: Retriever, scope: Scope) -> Iterat
 
 
 def _by_product(question: str, scope: Scope) -> Iterator[Mention]:
-    """ "The watch", of a manual whose cover says that it is a watch's."""
+    """ "The watch", of a manual whose cover says that it is a watch's. Whatever else speaks of it is still heard."""
     manuals = [one for one in scope.documents if one.kind in ("manual", "brochure")]
     for found in _THING.finditer(question) if manuals else ():
         for thing in (found[1], found[1].split()[0]):
@@ -172,7 +172,10 @@ def _by_product(question: str, scope: Scope) -> Iterator[Mention]:
                 one for one in manuals if coverage(thing, f"{one.title} {scope.front_matter(one.id)[:200]}") == 1
             ]
             if len(fitting) == 1 and STOP_WORDS.isdisjoint(thing.lower().split()):
-                yield Mention(found.start(), found.end() + len(thing), tuple(fitting))
+                rivals = [
+                    one for one in scope.documents if not (one in manuals and one.title) and _uses(thing, one, scope)
+                ]
+                yield Mention(found.start(), found.end() + len(thing), tuple(dict.fromkeys([*fitting, *rivals])))
                 break
 
 
