@@ -106,11 +106,7 @@ def _in_the_singular(question: str, subject: str) -> str:
         return f"{found['before'] or ''} {subject}{found['owner'] or ''}".replace("it's", "its")
 
     single = " ".join(_EACH.sub(singular, _ONE_BY_ONE.sub("", question)).split()).lstrip(", ").replace(" ?", "?")
-    single = (
-        re.sub(rf"(?i)\b(the (?:{DOCUMENT}))s\b", r"\1", single)
-        .replace("companie", "company")
-        .replace("studie", "study")
-    )
+    single = re.sub(rf"(?i)\b(the (?:{DOCUMENT}))s\b", lambda found: re.sub("ie$", "y", found[1]), single)
     return "" if _GROUP.search(single) or {"compare", "differ"} & set(words(single)) else single
 
 
