@@ -4,7 +4,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-expect.set_options(timeout=90_000)
+PATIENCE = 240_000  # ms; indexing gives way to other work, of which the other test process has plenty
+expect.set_options(timeout=PATIENCE)
 
 
 @contextmanager
@@ -12,7 +13,7 @@ def visiting(browser, url, **options):
     """A browser of its own. It must raise no script error and ask nothing of any other site."""
     with browser.new_context(**{"viewport": {"width": 1400, "height": 900}} | options) as context:
         page, faults = context.new_page(), []
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))
         page.on(
             "request", lambda request: request.url.startswith((url, "data:", "blob:")) or faults.append(request.url)

@@ -91,7 +91,7 @@ def test_the_reader_scrolls_finds_and_lets_a_scans_words_be_asked_about(page, tm
 
 def test_a_conversation_keeps_its_latest_turn_in_view_and_can_be_copied_edited_and_renamed(page):
     ask(page, FOUNDED).get_by_role("button", name="Copy").click()
-    assert "1968" in clipboard(page) and "[1] ferry-annual-requay.pdf, p. 2" in clipboard(page)
+    assert "1968" in clipboard(page) and "[1] ferry-annual-report.pdf, p. 2" in clipboard(page)
     table = ask(page, "Sailings by route")
     assert downloaded(page, table.get_by_role("button", name="Save as CSV")).startswith("Route,".encode("utf-8-sig"))
     checked = ask(page, "The company was founded in 1968. The ferries have a cinema.", "Check as a claim")
