@@ -215,3 +215,8 @@ def test_two_things_are_asked_of_their_own_documents(scripted):
     assert {row.doc_name: row.question for row in answer.findings} == dict(
         zip((REPORT.name, SLIDES.name), halves.split("\n"), strict=True)
     )
+
+
+def test_a_number_in_a_table_is_not_a_documents_period(add_html):
+    rows = [["Cycle", "Distance", "Saving"], ["2032", "57.8", "21.7%"], ["4171", "173.9", "58.1%"]]
+    assert add_html(f"<h1>Fuel savings</h1><p>Five cycles were studied.</p>{html_table(rows)}").period == ""

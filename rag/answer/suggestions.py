@@ -14,10 +14,10 @@ def suggestions(document: Document, index: PassageIndex) -> list[str]:
     if document.kind in FINANCIAL and document.period:
         rows = {tuple(terms(cell.row_header)) for element in index for cell in element.cells}
         questions += [f"What was {line} in {document.period}?" for line in HEADLINES if tuple(terms(line)) in rows]
-    # The longest sections, short of those that are most of the document or are named like it.
+    # The longest sections first, and last those that are most of the document.
     sizes = {heading.lstrip("0123456789. ").rstrip(":."): len(passages) for heading, passages in index.sections.items()}
-    headings = [one for one in sizes if 0 < len(terms(one)) < 7 and sizes[one] < 0.4 * len(index.passages)]
-    headings = [one for one in headings if one not in document.title]
-    for heading in sorted(headings, key=lambda one: (len(terms(one)) < 2, -sizes[one])):
+    headings = [one for one in sizes if 0 < len(terms(one)) < 9 and one not in document.title]
+    most = 0.4 * len(index.passages)
+    for heading in sorted(headings, key=lambda one: (sizes[one] >= most, len(terms(one)) < 2, -sizes[one])):
         questions.append(heading if heading.endswith("?") else f'What does the section "{heading}" say?')
     return [*questions, "What is on page 1?"][:SUGGESTED]

@@ -43,7 +43,9 @@ _HOLDER = re.compile(rf"(?:© ?(?=\d{{4}}|[A-Z][a-z])|Copyright)(?:[ ,©-]|\d{{4
 
 
 def _short_lines(hits: Sequence[Hit]) -> list[str]:
-    return [line for hit in hits for line in hit.element.text.split("\n") if len(line) < SHORT_LINE]
+    """A table's are left out, since any of its numbers may look like a year."""
+    texts = (hit.element.text for hit in hits if hit.element.kind != "table")
+    return [line for text in texts for line in text.split("\n") if len(line) < SHORT_LINE]
 
 
 def _title(pages: Sequence[Sequence[Hit]]) -> str:

@@ -16,7 +16,6 @@ import msgspec
 
 from rag import RagError
 from rag.errors import BadRequest, OverLimit
-from rag.logs import log, where
 from rag.ui.actions import ACTIONS
 from rag.ui.desk import Desk
 from rag.ui.drawing import draw
@@ -24,7 +23,7 @@ from rag.ui.fillings import Fillings
 from rag.ui.outbox import Updates
 from rag.ui.panels import Click, Visit
 from rag.ui.reader import READINGS
-from rag.ui.turns import UNEXPECTED, Turns
+from rag.ui.turns import Turns, message_for
 from rag.ui.uploads import Uploads
 from rag.ui.visitors import Libraries
 
@@ -71,7 +70,7 @@ class Exchange:
         except msgspec.ValidationError:
             return {"error": "That request could not be understood."}
         except Exception as error:
-            return {"error": _message(error, "A request")}
+            return {"error": message_for(error, "A request")}
 
     def act(self, data: Any, request: gr.Request) -> Updates:
         """Starts an action. What it draws is fetched with `updates`."""
@@ -93,7 +92,7 @@ class Exchange:
                 desk.save()
                 desk.outbox.post(updates)
         except Exception as error:
-            desk.outbox.post({"error": _message(error, f"The action {click.action}")})
+            desk.outbox.post({"error": message_for(error, f"The action {click.action}")})
         finally:
             desk.outbox.count(-1)
             self._room.release()
@@ -126,10 +125,3 @@ class Exchange:
         for page, desk in list(self._desks.items()):
             if not desk.owner.exists() or time.monotonic() - desk.seen > IDLE_SECONDS:
                 self._desks.pop(page, None)
-
-
-def _message(error: Exception, doing: str) -> str:
-    if isinstance(error, RagError):
-        return str(error)
-    log.error("%s failed: %s", doing, where(error))
-    return UNEXPECTED

@@ -4,10 +4,9 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rag import Library, RagError, Review, Stop, Stopped
+from rag import Library, Review, Stop, Stopped
 from rag.errors import BadRequest
-from rag.logs import log, where
-from rag.ui.turns import UNEXPECTED
+from rag.ui.turns import message_for
 
 
 @dataclass
@@ -47,11 +46,8 @@ class Fillings:
                     filling.is_running = review.next_cell() is not None
         except Stopped:
             pass
-        except RagError as error:
-            filling.error = str(error)
         except Exception as error:
-            log.error("A review failed: %s", where(error))
-            filling.error = UNEXPECTED
+            filling.error = message_for(error, "A review")
         finally:
             filling.is_running = False
 

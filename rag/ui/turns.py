@@ -13,6 +13,14 @@ AT_ONCE = 3  # for one person, so that nobody can fill the queue for the writer
 UNEXPECTED = "Something went wrong on our side. The server's log says where."
 
 
+def message_for(error: Exception, doing: str) -> str:
+    """What a person is told. A fault that is not theirs is logged."""
+    if isinstance(error, RagError):
+        return str(error)
+    log.error("%s failed: %s", doing, where(error))
+    return UNEXPECTED
+
+
 @dataclass
 class Turn:
     question: Question
@@ -39,11 +47,8 @@ class Turn:
                 self.best = next(iter(library.search(self.question.text, chat.docs, 1)), None)
             for event in chat.work_on(self.question, self.stop):
                 self._note(event)
-        except RagError as error:
-            self.error = str(error)
         except Exception as error:
-            log.error("An answer failed: %s", where(error))
-            self.error = UNEXPECTED
+            self.error = message_for(error, "An answer")
         finally:
             self.steps, self.written, self.best = (), "", None  # a document may be removed, and its words with it
             self.done.set()
